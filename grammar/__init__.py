@@ -1,0 +1,1 @@
+"""The Lark grammar of dicelang, as package data."""

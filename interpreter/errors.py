@@ -1,0 +1,202 @@
+"""The errors and warnings that a text can give, and how they show their place."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, Self
+
+from . import inert
+from .source import Span
+
+_LONGEST = 2000
+_CONTEXT = 45  # characters of a long line shown on each side of the fault
+_CALLS_SHOWN = 3  # at each end of a long chain of calls
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.category(c) in ("Mn", "Me", "Cf") else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def _place(span: Span) -> str:
+    line, column = span.source.locate(span.start)
+    if span.file is None:
+        return f"line {line}, column {column}"
+    return f"{inert.shorten(inert.plain(span.file[-150:]), 160)}:{line}:{column}"
+
+
+def _underlined(span: Span) -> list[str]:
+    text = span.source.text
+    line_start = text.rfind("\n", 0, span.start) + 1
+    line_end = text.find("\n", span.start)
+    line_end = len(text) if line_end < 0 else line_end
+    first = max(line_start, span.start - _CONTEXT)
+    marked_end = min(span.end, line_end, span.start + _CONTEXT)
+    last = min(line_end, marked_end + _CONTEXT)
+
+    def shown(end: int) -> str:
+        return ("..." if first > line_start else "") + inert.plain(text[first:end].replace("\t", " "))
+
+    indent = _width(shown(span.start))
+    carets = "^" * max(1, _width(shown(marked_end)) - indent)
+    return [f"  {shown(last)}{'...' if last < line_end else ''}", f"  {' ' * indent}{carets}"]
+
+
+def _report(heading: str, message: str, span: Span | None, hint: str | None, calls: list[str]) -> str:
+    lines = [f"{_place(span)}: {heading}: {message}" if span else f"{heading}: {message}"]
+    if span:
+        lines += _underlined(span)
+    if hint:
+        lines.append(f"hint: {hint}")
+    return inert.shorten("\n".join(lines + calls), _LONGEST)
+
+
+def _sentence(text: str) -> str:
+    return inert.shorten(inert.plain(text[:600]), 450)
+
+
+class _Located:
+    span: Span | None
+
+    @property
+    def file(self) -> str | None:
+        return self.span.file if self.span else None
+
+    @property
+    def line(self) -> int:
+        return self.span.line if self.span else 1
+
+    @property
+    def column(self) -> int:
+        return self.span.column if self.span else 1
+
+
+class DiceError(_Located, Exception):
+    """Anything wrong with a text, a file, a variable or a face."""
+
+    def __init__(self, message: str, span: Span | None = None, hint: str | None = None) -> None:
+        self.message = _sentence(message)
+        self.span = span
+        self.hint = hint and _sentence(hint)
+        self._calls: list[tuple[str, Span]] = []
+        super().__init__(self.message)
+
+    def _at(self, span: Span) -> Self:
+        """Give a place to an error raised by code that knows none; the innermost place stands."""
+        if self.span is None:
+            self.span = span
+        return self
+
+    def _called_from(self, name: str, span: Span) -> Self:
+        if self.span is None:
+            return self._at(span)
+        self._calls.append((name, span))
+        return self
+
+    def _add_hint(self, hint: str) -> Self:
+        self.hint = _sentence(f"{self.hint} {hint}" if self.hint else hint)
+        return self
+
+    def __str__(self) -> str:
+        calls = self._calls
+        hidden = len(calls) - 2 * _CALLS_SHOWN
+        if hidden > 1:
+            calls = calls[:_CALLS_SHOWN] + calls[-_CALLS_SHOWN:]
+        lines = [f"in {inert.plain(inert.shorten(name, 40))}, called at {_place(at)}" for name, at in calls]
+        if hidden > 1:
+            lines.insert(_CALLS_SHOWN, f"... {hidden:,} more calls ...")
+        return _report("error", self.message, self.span, self.hint, lines)
+
+    def render(self, style: str = "text", max_length: int | None = None) -> str:
+        """The error as `"text"`, `"markdown"`, `"html"` or `"ansi"`, safe to post."""
+        inert.escape_for(style)
+        longest = _LONGEST if max_length is None else min(max_length, _LONGEST)
+        room = longest
+        while True:
+            text = inert.shorten(str(self), room)
+            if style == "markdown":
+                # Only a backtick could close the fence, and the fence keeps the caret in line.
+                text = "```\n" + text.replace("`", "'") + "\n```"
+            elif style == "html":
+                text = '<pre class="dicelang-error">' + "\n".join(map(inert.html, text.split("\n"))) + "</pre>"
+            elif style == "ansi":
+                heading, newline, rest = text.partition("\n")
+                text = f"\x1b[1;31m{heading}\x1b[0m{newline}{rest}"
+            if len(text) <= longest or room <= 0:
+                return text
+            room = room * 4 // 5
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "error": {
+                "kind": type(self).__name__,
+                "message": self.message,
+                "line": self.line,
+                "column": self.column,
+                "hint": self.hint,
+                "file": self.file,
+            }
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.message,), self.__dict__
+
+
+class ParseError(DiceError):
+    """The text is not dicelang. `incomplete` says that more lines could still make it so."""
+
+    incomplete = False
+
+
+class CheckError(DiceError):
+    """A fault found before any die is rolled."""
+
+    _unknown_name = False  # a later definition could mend it, which matters to a session
+
+
+class RollError(DiceError):
+    """A fault found while rolling, or while working out odds."""
+
+
+class LimitError(DiceError):
+    """One of the `Limits` was reached; `limit` is its name."""
+
+    limit = ""
+
+
+class DiceWarning(_Located, str):
+    """A sentence about a text that rolls, but may not mean what its writer thinks."""
+
+    message: str
+    hint: str | None
+
+    def __new__(cls, message: str, span: Span | None = None, hint: str | None = None) -> Self:
+        message, hint = _sentence(message), hint and _sentence(hint)
+        warning = super().__new__(cls, f"{message} {hint}" if hint else message)
+        warning.message, warning.span, warning.hint = message, span, hint
+        return warning
+
+    def report(self) -> str:
+        """The warning with its place and a caret."""
+        return _report("warning", self.message, self.span, self.hint, [])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.message, self.span, self.hint)
+
+
+def quote(text: str) -> str:
+    return f"`{inert.shorten(text, 60)}`"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    """A hint that names the nearest spelling, if one is near."""
+    from difflib import get_close_matches  # only a faulty text pays for this import
+
+    # Comparing spellings is quadratic, so only a bounded number of short ones take part.
+    near = [word for word in known if abs(len(word) - len(name)) <= 4 and len(word) <= 40][:500]
+    by_lower_case = {word.lower(): word for word in near}
+    found = get_close_matches(name[:44].lower(), by_lower_case, n=1, cutoff=0.7)
+    return f"Did you mean {quote(by_lower_case[found[0]])}?" if found else None

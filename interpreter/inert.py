@@ -1,0 +1,47 @@
+"""Make a user's text harmless in each kind of output: no markup, mention or escape sequence."""
+
+import re
+from collections.abc import Callable
+
+_BREAK = "\u200b"  # invisible, but no chat client reads a mention or a link across it
+# Control characters, line separators, direction overrides and lone surrogates.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MENTION = re.compile("@(?=[^\\s\u200b`])|<(?=[#!][^\\s=])")
+_MARKDOWN = re.compile(r"[\\`*_~|<>\[\]#&]|^[-+=](?![0-9])|(?<=[0-9])[.)](?= )")
+_LINK = re.compile(r":(?=//|[a-z_+-]+\\?:)|(?<=www)\.", re.IGNORECASE)
+_HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"})
+
+
+def _spell_out(found: re.Match[str]) -> str:
+    return found[0].encode("unicode_escape").decode("ascii")
+
+
+def plain(text: str) -> str:
+    """One line of text that neither a terminal nor a chat server will act on."""
+    if not text.isprintable():
+        text = _CONTROL.sub(_spell_out, text)
+    if "@" in text or "<" in text:
+        text = _MENTION.sub(lambda found: found[0] + _BREAK, text)
+    return text
+
+
+def markdown(text: str) -> str:
+    escaped = _MARKDOWN.sub(lambda found: "\\" + found[0], plain(text))
+    return _LINK.sub(lambda found: found[0] + _BREAK, escaped)
+
+
+def html(text: str) -> str:
+    return plain(text).translate(_HTML)
+
+
+ESCAPES: dict[str, Callable[[str], str]] = {"text": plain, "ansi": plain, "markdown": markdown, "html": html}
+
+
+def escape_for(style: str) -> Callable[[str], str]:
+    if style not in ESCAPES:
+        raise ValueError(f"style must be one of {', '.join(ESCAPES)}, not {style!r}")
+    return ESCAPES[style]
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: max(length - 3, 0)] + "..."

@@ -1,0 +1,80 @@
+"""The bounds on a stranger's text, and the meter that work is charged to."""
+
+from functools import lru_cache
+
+from attrs import astuple, frozen
+
+from .errors import LimitError
+from .source import Span
+
+_WHAT_IS_TOO_MUCH = {
+    "source": "The text is longer than {:,} characters",
+    "file": "The file is longer than {:,} characters",
+    "depth": "This is nested more than {:,} deep",
+    "calls": "Rules call each other more than {:,} deep",
+    "dice": "This rolls more than {:,} dice",
+    "steps": "This takes more than {:,} steps of work",
+    "digits": "This number has more than {:,} digits",
+    "odds": "The exact odds take more than {:,} steps of work",
+}
+
+
+@frozen(kw_only=True)
+class Limits:
+    """How much a text may ask for. Each refusal is a `LimitError`."""
+
+    source: int = 50_000
+    file: int = 1_000_000
+    depth: int = 100
+    calls: int = 2_000
+    dice: int = 100_000
+    steps: int = 1_000_000
+    digits: int = 1_000
+    odds: int = 20_000_000
+
+    def __attrs_post_init__(self) -> None:
+        if not all(type(bound) is int and bound >= 0 for bound in astuple(self)):
+            raise ValueError("each limit must be a whole number, 0 or more")
+
+
+def exceeded(limits: Limits, name: str, span: Span | None = None) -> LimitError:
+    message = f"{_WHAT_IS_TOO_MUCH[name].format(getattr(limits, name))} (the `{name}` limit)."
+    hint = f"A host can raise it with `Engine(limits=Limits({name}=...))`, the command with `--limit {name}=N`."
+    if name == "odds":
+        hint = f"`simulate` estimates them instead. {hint}"
+    error = LimitError(message, span, hint)
+    error.limit = name
+    return error
+
+
+def stack_exceeded(span: Span | None = None) -> LimitError:
+    """For nesting that is within `depth`, but beyond what is left of Python's own stack."""
+    message = "This is nested too deeply for Python's stack (the `depth` limit)."
+    error = LimitError(message, span, "Give some of the inner parts names with `let`.")
+    error.limit = "depth"
+    return error
+
+
+@lru_cache(maxsize=8)
+def first_too_long(digits: int) -> int:
+    """The smallest whole number with more than `digits` digits."""
+    return int(10**digits)
+
+
+class Meter:
+    """What is left of one roll's steps."""
+
+    __slots__ = ("limits", "steps")
+
+    def __init__(self, limits: Limits, steps: int) -> None:
+        self.limits = limits
+        self.steps = steps
+
+    def charge(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            self.run_out()
+
+    def run_out(self) -> None:
+        """Called when `steps` falls below zero; hot code subtracts inline and calls this itself."""
+        raise exceeded(self.limits, "steps")

@@ -1,0 +1,85 @@
+"""A text with its origin, and places in it."""
+
+import codecs
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+
+class Source:
+    """A text to be parsed. `name` is shown in errors; `path` is the real file behind it, if any."""
+
+    def __init__(
+        self,
+        text: str,
+        name: str | None = None,
+        path: str | None = None,
+        *,
+        guessed_encoding: bool = False,
+        first_line: int = 1,
+    ) -> None:
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = text.removeprefix("\ufeff")
+        self.name = name
+        self.path = path
+        self.guessed_encoding = guessed_encoding
+        self.first_line = first_line
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        """The line and column of an offset, both from 1."""
+        index = bisect_right(self._line_starts, offset) - 1
+        return index + self.first_line, offset - self._line_starts[index] + 1
+
+    def __repr__(self) -> str:
+        return f"<source {self.name or 'text'}>"
+
+
+class Span(NamedTuple):
+    """The characters `start` to `end` of a source."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def file(self) -> str | None:
+        return self.source.name
+
+    @property
+    def line(self) -> int:
+        return self.source.locate(self.start)[0]
+
+    @property
+    def column(self) -> int:
+        return self.source.locate(self.start)[1]
+
+    def to(self, last: "Span") -> "Span":
+        return tuple.__new__(Span, (self[0], self[1], last[2]))  # twice as fast as Span(...)
+
+    def excerpt(self, length: int = 60) -> str:
+        """The text on one line, cut short, for quoting in a message."""
+        end = min(self.end, self.start + length)
+        words = " ".join(self.source.text[self.start : end].split())
+        return words if end == self.end else words + "..."
+
+
+def decode(data: bytes) -> tuple[str, bool]:
+    """A file's text, and whether its encoding had to be guessed."""
+    try:
+        if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+            return data.decode("utf-32"), False
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return data.decode("utf-16"), False
+        return data.decode("utf-8-sig"), False
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace"), True

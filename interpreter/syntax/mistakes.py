@@ -1,0 +1,157 @@
+"""Plain words for a text that the grammar cannot read, and hints for habits from other tools."""
+
+import re
+import unicodedata
+
+from ..errors import ParseError, did_you_mean, quote
+from ..source import Span
+from .vocabulary import MODIFIER_WORDS, REPETITION_WORDS, RESERVED
+
+_DIE = r"[0-9]*d[0-9%f]+"
+_SHORT = r"(?:[kd][hl][0-9]*|(?:k|r[ro]?|min?|max?)[0-9<>]\S*|!+p?)"
+
+# What stands before the fault, what stands at it, and the hint, which may quote their groups.
+_HABITS = [
+    (r"(?<![\w.])([0-9]+)", r"[wtк]([0-9]+)", "Dice are written with `d`: `{0}d{1}`."),
+    (r"(?<![\w.])([0-9]+) *", r"(?:x|#) *(\S+)", "To roll it several times, write `{1} times({0})`; `*` multiplies."),
+    (rf"({_DIE})", r"xo?[<>=]*(?![0-9])", "To explode, write `{0}!` or `{0}!!`; `*` multiplies."),
+    (r"(\S*[0-9)]) *", r"x *([0-9]+)", "Write `{0} * {1}` to multiply, or `{0}!{1}` to explode."),
+    (r"(\S*d\S*)", r"e([<>=]*[0-9]*)(?![a-z])", "Write `{0}!{1}` for an extra die, or `{0}!!{1}` to add to it."),
+    (r"(\S*d\S*)", r"cs([<>=]*[0-9]*)", "To count successes, write `{0} succ{1}`."),
+    (r"(\S*d\S*)", r"c?f([<>=]*[0-9]+)", "To count failures against successes, write `{0} fail{1}`."),
+    (r"(\S*d\S*)", r"(r[ro]?)(?![a-z])", "A short reroll needs its test, as in `{0}{1}1`."),
+    (r"(\S*d\S*)", r"k(?![a-z])", "Write `{0}kh` for the highest die, or say how many to keep: `{0}k3`."),
+    (r"(\S*d[0-9]+)", r"s[ad]?(?![a-z])", "To sort the dice, write `sorted({0})`."),
+    (r"(?<!\w)([0-9]+) +", r"(d[0-9%f]+)(?!\w)", "Dice have no space in them: `{0}{1}`."),
+    (r"(?<!\w)([0-9]+) *", r"d +([0-9]+)", "Dice have no space in them: `{0}d{1}`."),
+    (r"(?<!\w)([0-9]+)", r"d([a-zª_]\w*)", "A name as the sides needs parentheses: `{0}d({1})`."),
+    (r"(?<!\w)([0-9]+)", r"d(?!\w)", "Say how many sides the dice have, as in `{0}d6`."),
+    (r"(\S*d\S*) +", rf"({_SHORT})(?![a-z])", "A short form is glued to the dice: `{0}{1}`."),
+    (r"\{ *(\w+)", r"((?:[^{}:]*,)[^{}:]*)\}", "A group of rolls is a list: `[{0}{1}]`."),
+    (r"\{ *", r"([^{}:]+)\}", "A group of rolls is a list: `[{0}]`."),
+    (r"(?<![\w)])\(([^()]*)", r"(,[^()]*)\)", "A group of rolls is a list: `[{0}{1}]`."),
+    (r"(explode|penetrate|extra) +max *", "", "`{0}` alone acts on the highest face."),
+    (r"(explode|penetrate|extra) +", r"(\(.*\))", "Write `{0} on {1}`."),
+    (r"(keep|drop) +(highest|lowest) *", "", "Say how many: `{0} {1} 1`."),
+    (r"(worst_of|best_of|times) *", r"([0-9]+)", "The count goes in parentheses: `{0}({1})`."),
+    (r"[-+*/%<>=] *|\b(?:vs|and|or|not) +", r"(if|pool|not)\b", "Put the whole `{0} ...` in parentheses."),
+    (r"", r"=([<>])", "The comparison is spelled `{0}=`."),
+    (r"=", r"([<>])", "The comparison is spelled `{0}=`."),
+    (r"\*", r"\*", "There is no power operator."),
+    (r"", r"\^", "There is no power operator."),
+    (r"", r"&&?", "Write `and`."),
+    (r"", r"\|\|?", "Write `or`."),
+    (r"", r"\?", "A choice is written `if c then a else b`."),
+    (r"", r"['‘’]", 'A text goes in double quotes: `"like this"`.'),
+    (r"^ *", r"[/!.](?:roll|r)\b *(.*)", "Leave out the chat command: `{0}`."),
+    (r"", r"//|/\*", "A comment starts with `#`."),
+    (r"[0-9]", r",[0-9]", "A decimal takes a point, and a long number no separators: `1.5`, `1000`."),
+    (r"[0-9)] *", r"\(", "To multiply, write `*`."),
+    (r"(?:succ|count|fail|reroll|keep|drop|on)[ <>=]*(\w+)", r"(\(.*\))", "Put the call in parentheses: `({0}{1})`."),
+]
+
+_WANTED = {
+    "COLON": "`:`",
+    "ASSIGN": "`=`",
+    "THEN": "`then`",
+    "ELSE": "`else`",
+    "IN": "`in`",
+    "BLOCK_OPEN": "`{`",
+    "OPEN": "`(`",
+    "COMMA": "`,`",
+    "CLOSE": "`)`",
+    "LIST_CLOSE": "`]`",
+    "BRACE_CLOSE": "`}`",
+    "NAME": "a name",
+    "WORD": "a field's name",
+    "QUOTE": "a text in quotes",
+    "NUMBER": "a number",
+}
+
+
+def explain(token: Span, folded: str, accepted: set[str], previous: str, bracket: Span | None) -> ParseError:
+    """The error for a text that goes wrong at `token`, where only `accepted` terminals could stand."""
+    source, start = token.source, token.start
+    if "HOLE_OPEN" in accepted:
+        return ParseError("This text has no closing quote.", token, 'End it with `"`; a line break in it is `\\n`.')
+    word = re.compile(r"[a-z0-9_ª]+|[<>=!]=|.|$", re.DOTALL).match(folded, start)
+    assert word is not None
+    span = Span(source, start, word.end())
+    wanted = _wanted(accepted)
+    habit = _habit(span, folded)
+    if start == len(folded):
+        end = len(folded.rstrip(" \n"))
+        if bracket and "NUMBER" not in accepted:
+            error = ParseError(f"This {quote(bracket.text)} is never closed.", bracket, f"Expected {wanted}.")
+        else:
+            error = ParseError(f"The text ends too soon: expected {wanted}.", Span(source, end, end), habit)
+        error.incomplete = True
+        return error
+    if word[0] == "\n":
+        return ParseError(f"The line ends too soon: expected {wanted}.", span, habit)
+    if word[0] in ")]}" and bracket is None and "$END" in accepted:
+        return ParseError(f"This {quote(span.text)} closes nothing.", span)
+    if word[0] == "\x00" or not span.text.isprintable():
+        name = unicodedata.name(span.text[0], "a control character").lower()
+        return ParseError(f"The character U+{ord(span.text[0]):04X} ({name}) means nothing here.", span, habit)
+    if "NAME" in accepted and "NUMBER" not in accepted and re.match(rf"d[0-9f]|({'|'.join(RESERVED)})$", word[0]):
+        return ParseError(f"{quote(span.text)} is reserved, and cannot be a name.", span, "Choose another name.")
+    if "PLUS" in accepted and "NUMBER" not in accepted:
+        hint = habit or _after_a_value(word[0], accepted, previous)
+        return ParseError(f"{quote(span.text)} cannot follow what stands before it.", span, hint)
+    return ParseError(f"Expected {wanted} here, not {quote(span.text)}.", span, habit)
+
+
+def _wanted(accepted: set[str]) -> str:
+    if "RECORD_OPEN" in accepted:
+        return "a value, such as `3` or `2d6`"
+    if "TEST_OPERATOR" in accepted and "NUMBER" in accepted:
+        return "a test, such as `1`, `>=8` or `1..2`"
+    if "NUMBER" in accepted or "GLUED_NUMBER" in accepted:
+        return "a number"
+    wanted = [words for name, words in _WANTED.items() if name in accepted]
+    if "PLUS" in accepted:
+        wanted = [words for words in wanted if words != "`(`"] or ["an operator"]
+    return " or ".join(wanted) or "the end of the statement"
+
+
+def _habit(span: Span, folded: str) -> str | None:
+    before = folded[max(0, span.start - 80) : span.start].rpartition("\n")[2]
+    after = folded[span.start : span.start + 80].partition("\n")[0]
+    if span.text[:1] in ("к", "К", "д", "Д"):
+        after = "к" + after[1:]
+    for pattern_before, pattern_after, hint in _HABITS:
+        behind = re.search(f"(?:{pattern_before})$", before)
+        ahead = re.match(pattern_after, after)
+        if behind and ahead:
+            # Names are quoted from the original, since the folded copy has lost their spelling.
+            parts = [
+                span.source.text[offset + found.start(group) : offset + found.end(group)]
+                for found, offset in ((behind, span.start - len(before)), (ahead, span.start))
+                for group in range(1, len(found.groups()) + 1)
+            ]
+            return hint.format(*parts)
+    return None
+
+
+def _after_a_value(word: str, accepted: set[str], previous: str) -> str | None:
+    if word in ("<", ">", "<=", ">=", "==", "!=", "vs", "≤", "≥", "≠"):
+        return "Comparisons do not chain: write `a < b and b < c`."
+    if word == "=":
+        return "To compare, write `==`. To name a value, write `let name = ...`."
+    if word == "," and "$END" in accepted:
+        return "Several rolls go in a list: `[1d20, 2d6]`."
+    if word == "[":
+        return "A label ends with `]` on its own line, and holds no other brackets."
+    if word in MODIFIER_WORDS:
+        return "A modifier follows dice or a list; put what it should act on in parentheses."
+    if previous == "EXPLOSION_WORD" and not did_you_mean(word, ("once", *MODIFIER_WORDS)):
+        return "A name after an explosion needs `on`: `explode on n`. A comment starts with `#`."
+    wanted = _wanted(accepted)
+    if re.match("[a-zª_]", word) and not re.match("d[0-9]", word):
+        near = did_you_mean(word, (*MODIFIER_WORDS, *REPETITION_WORDS, "then", "else", "once"))
+        if word not in RESERVED and (near or "$END" in accepted):
+            return f"{near or ''} If it is a remark, start it with `#`.".strip()
+    if wanted != "an operator":
+        return f"Expected an operator or {wanted}."
+    return "Is an operator such as `+` missing? A remark starts with `#`."

@@ -1,0 +1,238 @@
+"""The language's values, and what each stands in for.
+
+| Kind   | In Python                                                          |
+|--------|--------------------------------------------------------------------|
+| number | `int`, or a `Fraction` that is not whole                           |
+| truth  | `TRUE` or `FALSE`; not `bool`, which would equal 1 or 0 as a key   |
+| text   | `str`                                                              |
+| list   | `tuple`                                                            |
+| record | `Record`                                                           |
+| dice   | a `Rolled`                                                         |
+
+All are immutable and hashable, so that odds can count them.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from .errors import RollError
+from .limits import Meter, exceeded, first_too_long
+
+Value: TypeAlias = Any  # the language is dynamically typed: kinds are checked where values are used
+Number: TypeAlias = int | Fraction
+
+SMALL = 10**9  # below this, a whole number needs no check against the digits limit
+
+
+class Truth:
+    __slots__ = ("holds",)
+
+    def __init__(self, holds: bool) -> None:
+        self.holds = holds
+
+    def __repr__(self) -> str:
+        return "TRUE" if self.holds else "FALSE"
+
+    def __reduce__(self) -> str:
+        return repr(self)
+
+
+TRUE = Truth(True)
+FALSE = Truth(False)
+
+
+class Record(dict[str, Value]):
+    """Fields by name; never changed once made."""
+
+    __slots__ = ("_hash",)
+    _hash: int
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        try:
+            return self._hash
+        except AttributeError:
+            self._hash = hash(frozenset(self.items()))
+            return self._hash
+
+
+class Rolled:
+    """Dice on the table: they stand in for their total, and for the list of their worths."""
+
+    __slots__ = ("total",)
+    kind = "dice"
+    total: Number
+
+    def worths(self) -> Sequence[Value]:
+        raise NotImplementedError
+
+
+_KINDS = {int: "number", Fraction: "number", Truth: "truth", str: "text", tuple: "list", Record: "record"}
+
+
+def kind_of(value: Value) -> str:
+    return _KINDS.get(type(value)) or str(value.kind)
+
+
+def a_kind(kind: str) -> str:
+    return kind if kind == "dice" else f"a {kind}"
+
+
+def describe(value: Value) -> str:
+    """A value's kind in words, for a message."""
+    if type(value) is str:
+        return f'the text "{value[:40]}"'
+    return a_kind(kind_of(value))
+
+
+def as_number(value: Value) -> Number | None:
+    """The number that a value is or stands in for. A truth gives none here: see `number`."""
+    kind = type(value)
+    if kind is int or kind is Fraction:
+        return value  # type: ignore[no-any-return]
+    if kind is Record:
+        return as_number(value["total"]) if "total" in value else None
+    return value.total if isinstance(value, Rolled) else None
+
+
+def as_truth(value: Value) -> Truth | None:
+    if type(value) is Record:
+        return as_truth(value.get("success"))
+    return value if type(value) is Truth else None
+
+
+def countable(value: Value) -> Number | None:
+    """The number that a value stands in for, with a truth as 1 or 0."""
+    found = as_number(value)
+    if found is None and (verdict := as_truth(value)) is not None:
+        return int(verdict.holds)
+    return found
+
+
+def number(value: Value) -> Number:
+    if type(value) is int:
+        return value
+    found = countable(value)
+    if found is None:
+        hints = {"list": "`sum(...)` adds up a list.", "record": "Name one of its fields, as in `r.damage`."}
+        raise RollError(f"A number is needed here, not {describe(value)}.", hint=hints.get(kind_of(value)))
+    return found
+
+
+def whole(value: Value, what: str, least: int | None = None) -> int:
+    found = countable(value)
+    if type(found) is not int:
+        shown = describe(value) if found is None else number_text(found)
+        hint = None if found is None else "`floor`, `ceil` or `round` makes it whole."
+        raise RollError(f"{what} must be a whole number, not {shown}.", hint=hint)
+    if least is not None and found < least:
+        raise RollError(f"{what} must be at least {least}, not {number_text(found)}.")
+    return found
+
+
+def holds(value: Value) -> bool:
+    verdict = as_truth(value)
+    if verdict is None:
+        hint = "Compare it with something, as in `x > 0`." if as_number(value) is not None else None
+        raise RollError(f"A condition must be true or false, not {describe(value)}.", hint=hint)
+    return verdict.holds
+
+
+def members(value: Value) -> Sequence[Value]:
+    if type(value) is tuple:
+        return value
+    if isinstance(value, Rolled):
+        return value.worths()
+    raise RollError(f"A list or dice are needed here, not {describe(value)}.")
+
+
+def simplest(value: Number) -> Number:
+    return value.numerator if value.denominator == 1 else value
+
+
+def bounded(meter: Meter, value: Number) -> Number:
+    """A freshly computed number, charged by its size and held to the digits limit."""
+    too_long = first_too_long(meter.limits.digits)
+    if type(value) is int:
+        if not -too_long < value < too_long:
+            raise exceeded(meter.limits, "digits")
+        if not -SMALL < value < SMALL:
+            meter.charge(value.bit_length() >> 7)
+        return value
+    if abs(value.numerator) >= too_long or value.denominator >= too_long:
+        raise exceeded(meter.limits, "digits")
+    meter.charge(_size_of_number(value))
+    return simplest(value)
+
+
+def _size_of_number(value: Number) -> int:
+    if type(value) is int:
+        return 1 + (value.bit_length() >> 5)
+    return 6 + (value.numerator.bit_length() + value.denominator.bit_length() >> 3)
+
+
+def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
+    """Charge for a value as if nothing in it were shared, and hold it to the depth limit.
+
+    Every list and record is weighed as it is built, so none can be huge to compare or print.
+    """
+    kind = type(value)
+    if kind is tuple or kind is Record:
+        if depth >= meter.limits.depth:
+            raise exceeded(meter.limits, "depth")
+        if kind is tuple:
+            meter.steps -= 1 + len(value)
+        else:
+            meter.steps -= 2 + len(value) + (sum(map(len, value)) >> 3)
+            value = value.values()
+        if meter.steps < 0:
+            meter.run_out()
+        for member in value:
+            kind = type(member)
+            if kind is not Truth and not (kind is int and -SMALL < member < SMALL):
+                weigh(meter, member, depth + 1)
+    elif kind is str:
+        meter.charge(len(value))
+    elif kind is not Truth and (found := as_number(value)) is not None:
+        meter.charge(_size_of_number(found))
+
+
+def digits_of(value: int) -> str:
+    """`str(value)`, without Python's refusal of numbers beyond 4,300 digits."""
+    if value.bit_length() < 2000:
+        return str(value)
+    from decimal import Decimal
+
+    return str(Decimal(value))
+
+
+def number_text(value: Number) -> str:
+    """A number as it would be typed: a decimal where one is exact, else a fraction."""
+    if type(value) is int:
+        return str(value) if -SMALL < value < SMALL else digits_of(value)
+    places = value.denominator.bit_length()
+    scaled, remainder = divmod(abs(value.numerator) * 10**places, value.denominator)
+    if remainder:
+        return f"{digits_of(value.numerator)}/{digits_of(value.denominator)}"
+    digits = digits_of(scaled).rjust(places + 1, "0")
+    return f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}".rstrip("0").removesuffix(".")
+
+
+def escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("{", "\\{").replace("\n", "\\n")
+
+
+def literal(value: Value) -> str:
+    """A value, internal or plain, as dicelang would spell it."""
+    kind = type(value)
+    if kind is int or kind is Fraction:
+        return number_text(value)
+    if kind is str:
+        return f'"{escaped(value)}"'
+    if kind is Truth or kind is bool:
+        return "true" if value is TRUE or value is True else "false"
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {literal(field)}" for name, field in value.items()) + "}"
+    return number_text(value.total) if value.kind == "dice" else "a list"

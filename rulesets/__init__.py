@@ -1,0 +1,1 @@
+"""The shipped `.dice` rulesets, as package data."""
