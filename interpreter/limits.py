@@ -61,14 +61,20 @@ def first_too_long(digits: int) -> int:
     return int(10**digits)
 
 
+def small_bound(limits: Limits) -> int:
+    """Whole numbers nearer zero than this cost nothing, and are within the digits limit."""
+    return first_too_long(min(limits.digits, 9))
+
+
 class Meter:
     """What is left of one roll's steps."""
 
-    __slots__ = ("limits", "steps")
+    __slots__ = ("limits", "small", "steps")
 
     def __init__(self, limits: Limits, steps: int) -> None:
         self.limits = limits
         self.steps = steps
+        self.small = small_bound(limits)
 
     def charge(self, steps: int) -> None:
         self.steps -= steps

@@ -6,20 +6,22 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from .errors import RollError, quote
+from .errors import DiceError, RollError, quote
 from .limits import Meter, exceeded
-from .values import FALSE, TRUE, Record, Rolled, Truth, Value, bounded, digits_of, simplest
+from .values import FALSE, TRUE, Record, Truth, Value, bounded, digits_of, kind_of
 
 
 def to_plain(value: Value) -> Any:
     kind = type(value)
+    if kind is int:
+        return value
     if kind is tuple:
         return [to_plain(member) for member in value]
     if kind is Record:
         return {name: to_plain(field) for name, field in value.items()}
     if kind is Truth:
         return value.holds
-    return value.total if isinstance(value, Rolled) else value
+    return value.total if kind_of(value) == "dice" else value
 
 
 def to_json(value: Any) -> Any:
@@ -40,8 +42,19 @@ def fraction_text(value: Fraction) -> str:
     return numerator if value.denominator == 1 else f"{numerator}/{digits_of(value.denominator)}"
 
 
-def from_plain(meter: Meter, value: Any, what: str, depth: int = 0) -> Value:
-    """A host's value as the language's own; `what` names it in an error."""
+class Unreadable:
+    """Stands in a host's record for a field that is no value, and fails only if the text reads it."""
+
+    def __init__(self, error: DiceError) -> None:
+        self._error = error
+
+    @property
+    def kind(self) -> str:
+        raise type(self._error)(self._error.message, hint=self._error.hint)
+
+
+def from_plain(meter: Meter, value: Any, what: str, inside: tuple[int, ...] = (), *, lenient: bool = False) -> Value:
+    """A host's value as the language's own. `what` names it in an error; `inside` holds its containers."""
     meter.charge(1)
     if isinstance(value, bool):
         return TRUE if value else FALSE
@@ -55,22 +68,30 @@ def from_plain(meter: Meter, value: Any, what: str, depth: int = 0) -> Value:
             raise RollError(f"{what} is {float.__repr__(value)}, which is not a finite number.")
         return bounded(meter, Fraction(float.__repr__(value)))
     if isinstance(value, Fraction):
-        return bounded(meter, simplest(Fraction(value)))
-    if isinstance(value, list | tuple | Mapping) and depth >= meter.limits.depth:
-        raise exceeded(meter.limits, "depth")
-    if isinstance(value, list | tuple):
-        return tuple([from_plain(meter, member, what, depth + 1) for member in value])
-    if isinstance(value, Mapping):
-        if not all(isinstance(name, str) for name in value):
-            raise RollError(f"{what} has a field whose name is not a text.")
-        return Record(
-            (unicodedata.normalize("NFC", name), from_plain(meter, field, what, depth + 1))
-            for name, field in value.items()
+        return bounded(meter, Fraction(value))
+    if not isinstance(value, list | tuple | Mapping):
+        raise RollError(
+            f"{what} {'holds' if inside else 'is'} a Python {quote(type(value).__name__)}, which a text cannot use.",
+            hint="Pass numbers, truths, texts, lists and mappings. A `Program` must be a variable or a named field.",
         )
-    raise RollError(
-        f"{what} {'holds' if depth else 'is'} a Python {quote(type(value).__name__)}, which a text cannot use.",
-        hint="Pass numbers, truths, texts, lists and mappings of those.",
-    )
+    if len(inside) >= meter.limits.depth or id(value) in inside:
+        raise exceeded(meter.limits, "depth")
+    inside = (*inside, id(value))
+    if not isinstance(value, Mapping):
+        return tuple([from_plain(meter, member, what, inside, lenient=lenient) for member in value])
+    fields = Record()
+    for key, field in value.items():
+        name = unicodedata.normalize("NFC", key) if isinstance(key, str) else "?"
+        try:
+            if not isinstance(key, str):
+                raise RollError(f"{what} has a field whose name is not a text.")
+            fields[name] = from_plain(meter, field, what, inside, lenient=lenient)
+        except DiceError as error:
+            if not lenient or meter.steps < 0:
+                raise
+            meter.charge(20)
+            fields[name] = Unreadable(error)
+    return fields
 
 
 MISSING: Any = object()

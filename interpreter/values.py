@@ -12,7 +12,8 @@
 All are immutable and hashable, so that odds can count them.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -22,7 +23,7 @@ from .limits import Meter, exceeded, first_too_long
 Value: TypeAlias = Any  # the language is dynamically typed: kinds are checked where values are used
 Number: TypeAlias = int | Fraction
 
-SMALL = 10**9  # below this, a whole number needs no check against the digits limit
+_SMALL = 10**9  # whole numbers below this are as cheap as any
 
 
 class Truth:
@@ -64,6 +65,9 @@ class Rolled:
     total: Number
 
     def worths(self) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def length(self) -> int:
         raise NotImplementedError
 
 
@@ -146,6 +150,10 @@ def members(value: Value) -> Sequence[Value]:
     raise RollError(f"A list or dice are needed here, not {describe(value)}.")
 
 
+def length(value: Value) -> int:
+    return value.length() if isinstance(value, Rolled) else len(members(value))
+
+
 def simplest(value: Number) -> Number:
     return value.numerator if value.denominator == 1 else value
 
@@ -156,13 +164,23 @@ def bounded(meter: Meter, value: Number) -> Number:
     if type(value) is int:
         if not -too_long < value < too_long:
             raise exceeded(meter.limits, "digits")
-        if not -SMALL < value < SMALL:
+        if not -_SMALL < value < _SMALL:
             meter.charge(value.bit_length() >> 7)
         return value
     if abs(value.numerator) >= too_long or value.denominator >= too_long:
         raise exceeded(meter.limits, "digits")
     meter.charge(_size_of_number(value))
     return simplest(value)
+
+
+def check_summable(meter: Meter, values: Iterable[Value]) -> None:
+    """Hold fractions that will be added in one go to the digits limit, before the work is done."""
+    denominator = 1
+    for value in values:
+        if type(value) is Fraction:
+            denominator = math.lcm(denominator, value.denominator)
+            meter.charge(10 + (denominator.bit_length() >> 4))
+            bounded(meter, denominator)
 
 
 def _size_of_number(value: Number) -> int:
@@ -189,7 +207,7 @@ def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
             meter.run_out()
         for member in value:
             kind = type(member)
-            if kind is not Truth and not (kind is int and -SMALL < member < SMALL):
+            if kind is not Truth and not (kind is int and -_SMALL < member < _SMALL):
                 weigh(meter, member, depth + 1)
     elif kind is str:
         meter.charge(len(value))
@@ -209,7 +227,7 @@ def digits_of(value: int) -> str:
 def number_text(value: Number) -> str:
     """A number as it would be typed: a decimal where one is exact, else a fraction."""
     if type(value) is int:
-        return str(value) if -SMALL < value < SMALL else digits_of(value)
+        return str(value) if -_SMALL < value < _SMALL else digits_of(value)
     places = value.denominator.bit_length()
     scaled, remainder = divmod(abs(value.numerator) * 10**places, value.denominator)
     if remainder:

@@ -1,0 +1,398 @@
+"""Compiles the core to closures, once for each rule.
+
+Steps are charged by the block: compiling adds up what a body can cost, and a call or a loop pays that.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .. import core
+from ..core import Core
+from ..errors import DiceError
+from ..library.operation import Reads
+from ..library.structures import repetitions
+from ..values import FALSE, TRUE, Value, holds, members, number, weigh
+from .run import Evaluate, Frame, Run
+
+EVENT_COST = 8  # a node of the trace, built and rendered
+
+
+class Entry(NamedTuple):
+    """A rule, compiled for calls that give certain parameters."""
+
+    evaluate: Evaluate
+    size: int
+    cost: int
+    resume: Any = None  # for a deep rule, the same as a generator function
+
+
+class Attempt(NamedTuple):
+    """In the log, one attempt of a `best_of` or `worst_of`."""
+
+    node: core.Repeat
+
+
+class Compiler:
+    """One for each body. A subclass says what dice mean."""
+
+    def __init__(self) -> None:
+        self.cost = 0
+
+    @classmethod
+    def entry(cls, rule: core.Rule, given: tuple[int, ...] = ()) -> Entry:
+        entry: Entry | None = rule.prepared.get((cls, given))
+        if entry is None:
+            compiler, body, resume = cls(), rule.entry(given), None
+            if rule.deep:
+                from .generators import Suspender, drive
+
+                suspender = Suspender(compiler, rule.size)
+                resume, size = suspender.compile(body), suspender.size
+                evaluate: Evaluate = lambda frame, run: drive(resume(frame, run))  # noqa: E731
+            else:
+                evaluate, size = compiler.compile(body), rule.size
+            entry = Entry(evaluate, size, compiler.cost + (size >> 3), resume)
+            if len(rule.prepared) < 64:
+                rule.prepared[cls, given] = entry
+            else:
+                entry = entry._replace(cost=entry.cost * 20)  # it is compiled again for each caller
+        return entry
+
+    def compile(self, node: Core) -> Evaluate:
+        self.cost += 1
+        method: Callable[[Any], Evaluate] = getattr(self, _METHODS[type(node)])
+        return method(node)
+
+    def as_number(self, node: Core) -> Evaluate:
+        """For an operand that is read only as a number."""
+        evaluate = self.compile(node)
+        return (lambda frame, run: evaluate(frame, run).total) if node.kind == "dice" else evaluate
+
+    def apart(self, node: Core, compile: Callable[[Core], Any] | None = None) -> tuple[Any, int]:
+        """Compile a part that does not run exactly once, and give its cost apart."""
+        before, self.cost = self.cost, 0
+        compiled = (compile or self.compile)(node)
+        cost, self.cost = self.cost, before
+        return compiled, cost
+
+    def code(self, node: core.Apply) -> Callable[..., Value]:
+        """What computes a node from the values of its arguments."""
+        operate = node.operation.run
+        if not node.closing:
+            return operate
+
+        def closing(run: Run, left: Value, right: Value) -> Value:
+            run.closing = (left, node.operation.name, right)
+            return operate(run, left, right)
+
+        return closing
+
+    def roll(self, node: core.Roll) -> Evaluate:
+        raise NotImplementedError
+
+    def modify(self, node: core.Modify) -> Evaluate:
+        raise NotImplementedError
+
+    def const(self, node: core.Const) -> Evaluate:
+        value = node.value
+        return lambda frame, run: value
+
+    def local(self, node: core.Local) -> Evaluate:
+        slot = node.slot
+        return lambda frame, run: frame[slot]
+
+    def input(self, node: core.Input) -> Evaluate:
+        name, direct = node.name, not node.path
+        self.cost += 2 + 2 * len(node.path) + EVENT_COST * (not name.isascii())
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            if direct and type(value := run.variables.get(name)) is int and -run.small < value < run.small:
+                return value
+            value, path = run.supplied(node)
+            if type(value) is core.Rule:
+                value = self._roll_variable(node, value, run)
+            return run.fields(node, value, path) if path else value
+
+        return evaluate
+
+    def _roll_variable(self, node: core.Input, rule: core.Rule, run: Run) -> Value:
+        entry = self.entry(rule)
+        run.start_rolling(node, rule)
+        start = len(run.log)
+        try:
+            run.charge(entry.cost + EVENT_COST + (len(node.name) >> 2))
+            value = entry.evaluate([None] * entry.size, run)
+        except DiceError as error:
+            raise error._called_from(node.name, node.span) from error.__cause__
+        finally:
+            run.rolling = run.rolling[:-1]
+        if len(run.log) > start:
+            run.log.append((node, start, value))
+        return value
+
+    def apply(self, node: core.Apply) -> Evaluate:
+        operation, span = node.operation, node.span
+        self.cost += operation.cost
+        numeric = operation.reads == (Reads.NUMBER,) and len(node.arguments) > 1
+        arguments = list(map(self.as_number if numeric else self.compile, node.arguments))
+        operate = self.code(node)
+        if len(arguments) == 2:
+            return _apply_two(operate, node, *arguments)
+        if len(arguments) == 1:
+            (only,) = arguments
+
+            def of_one(frame: Frame, run: Run) -> Value:
+                try:
+                    return operate(run, only(frame, run))
+                except DiceError as error:
+                    error._at(span)
+                    raise
+
+            return of_one
+
+        def of_many(frame: Frame, run: Run) -> Value:
+            try:
+                return operate(run, *[argument(frame, run) for argument in arguments])
+            except DiceError as error:
+                error._at(span)
+                raise
+
+        return of_many
+
+    def let_cost(self, lets: Sequence[core.Let]) -> int:
+        return sum([EVENT_COST + (len(let.name) >> 2) for let in lets if let.name])
+
+    def block(self, node: core.Block) -> Evaluate:
+        self.cost += self.let_cost(node.lets)
+        lets = [(let.slot, self.compile(let.value), let.name and let) for let in node.lets]
+        result = self.compile(node.result)
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            log = run.log
+            for slot, value, named in lets:
+                if named:
+                    start = len(log)
+                    frame[slot] = value(frame, run)
+                    log.append((named, start, frame[slot]))
+                else:
+                    frame[slot] = value(frame, run)
+            return result(frame, run)
+
+        return evaluate
+
+    def choice(self, node: core.If) -> Evaluate:
+        branches, costs = [], []
+        for condition, then in node.branches:
+            evaluate_then, cost = self.apart(then)
+            branches.append((self.compile(condition), evaluate_then, condition))
+            costs.append(cost)
+        otherwise, cost = self.apart(node.otherwise)
+        self.cost += max([cost, *costs])
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            for condition, then, tested in branches:
+                verdict = condition(frame, run)
+                if verdict is TRUE or (verdict is not FALSE and holds_at(verdict, tested)):
+                    return then(frame, run)
+            return otherwise(frame, run)
+
+        return evaluate
+
+    def each(self, node: core.Each) -> Evaluate:
+        source, slot, tested = self.compile(node.source), node.slot, node.condition
+        item, cost = self.apart(node.item)
+        condition, condition_cost = self.apart(tested) if tested else (None, 0)
+        self.cost += 3
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            items = []
+            for frame[slot] in members_to_visit(run, node, source(frame, run), cost + condition_cost):
+                if tested:
+                    verdict = condition(frame, run)
+                    if verdict is FALSE or (verdict is not TRUE and not holds_at(verdict, tested)):
+                        continue
+                items.append(item(frame, run))
+            return finish_list(run, node, items)
+
+        return evaluate
+
+    def repeat(self, node: core.Repeat) -> Evaluate:
+        count = self.compile(node.count)
+        attempt, cost = self.apart(node.attempt)
+        self.cost += EVENT_COST
+        marker = Attempt(node)
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            times = attempts_to_make(run, node, count(frame, run), cost)
+            if node.word == "times":
+                return finish_list(run, node, [attempt(frame, run) for _ in range(times)])
+            log, values = run.log, []
+            first = len(log)
+            for _ in range(times):
+                start = len(log)
+                values.append(attempt(frame, run))
+                log.append((marker, start, values[-1]))
+            return choose_attempt(run, node, first, values)
+
+        return evaluate
+
+    def label_cost(self, node: core.Label) -> int:
+        return EVENT_COST + len(node.word)
+
+    def label(self, node: core.Label) -> Evaluate:
+        self.cost += self.label_cost(node)
+        operand = self.compile(node.operand)
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            start = len(run.log)
+            value = operand(frame, run)
+            run.log.append((node, start, value))
+            return value
+
+        return evaluate
+
+    def figure(self, node: core.Figure) -> Evaluate:
+        return lambda frame, run: run.figure(node, frame)
+
+    def delay(self, node: core.Delay) -> Evaluate:
+        """Only for a rule that never rolls its parameter: any other is deep, and so is its caller."""
+        return lambda frame, run: None
+
+    def call_cost(self, node: core.Call) -> int:
+        return EVENT_COST + 2 + (len(node.rule.name) >> 2)
+
+    def call(self, node: core.Call) -> Evaluate:
+        self.cost += self.call_cost(node)
+        arguments = list(zip(node.slots, map(self.compile, node.arguments), strict=True))
+        rule, entry_for = node.rule, self.entry
+        entry: Entry | None = None
+
+        def evaluate(frame: Frame, run: Run) -> Value:
+            nonlocal entry
+            if entry is None:  # compiled when first called, so that a ruleset costs only what is used
+                entry = entry_for(rule, node.slots)
+            body, size, cost, _ = entry
+            inner = [None] * size
+            for slot, argument in arguments:
+                inner[slot] = argument(frame, run)
+            start = len(run.log)
+            try:
+                run.steps -= cost
+                if run.steps < 0:
+                    run.run_out()
+                run.calls += 1
+                if run.calls > run.limits.calls:
+                    run.too_many_calls()
+                value = body(inner, run)
+            except DiceError as error:
+                error._called_from(rule.name, node.span)
+                raise
+            run.calls -= 1
+            run.log.append((node, start, value))
+            return value
+
+        def constant(frame: Frame, run: Run) -> Value:
+            value = run.recall(rule)
+            return run.remember(rule, evaluate(frame, run)) if value is None else value
+
+        return constant if rule.constant else evaluate
+
+
+_METHODS = {
+    core.Const: "const",
+    core.Local: "local",
+    core.Input: "input",
+    core.Apply: "apply",
+    core.Block: "block",
+    core.If: "choice",
+    core.Each: "each",
+    core.Repeat: "repeat",
+    core.Roll: "roll",
+    core.Modify: "modify",
+    core.Label: "label",
+    core.Figure: "figure",
+    core.Delay: "delay",
+    core.Call: "call",
+}
+
+
+def _apply_two(operate: Callable[..., Value], node: core.Apply, left: Evaluate, right: Evaluate) -> Evaluate:
+    """Most operations have two operands, and most operands are a name or a constant: read those in place."""
+    first, second = node.arguments
+    span = node.span
+    if type(second) is core.Const:
+        known = second.value
+        if type(first) is core.Local and first.kind != "dice":
+            slot = first.slot
+
+            def name_and_constant(frame: Frame, run: Run) -> Value:
+                try:
+                    return operate(run, frame[slot], known)
+                except DiceError as error:
+                    error._at(span)
+                    raise
+
+            return name_and_constant
+
+        def with_constant(frame: Frame, run: Run) -> Value:
+            try:
+                return operate(run, left(frame, run), known)
+            except DiceError as error:
+                error._at(span)
+                raise
+
+        return with_constant
+
+    def of_two(frame: Frame, run: Run) -> Value:
+        try:
+            return operate(run, left(frame, run), right(frame, run))
+        except DiceError as error:
+            error._at(span)
+            raise
+
+    return of_two
+
+
+def holds_at(value: Value, node: Core) -> bool:
+    try:
+        return holds(value)
+    except DiceError as error:
+        raise error._at(node.span) from None
+
+
+def members_to_visit(run: Run, node: core.Each, source: Value, cost: int) -> Sequence[Value]:
+    try:
+        items = members(source)
+        run.charge(len(items) * cost)
+    except DiceError as error:
+        raise error._at(node.source.span) from None
+    return items
+
+
+def finish_list(run: Run, node: Core, items: list[Value]) -> tuple[Value, ...]:
+    value = tuple(items)
+    try:
+        weigh(run, value)
+    except DiceError as error:
+        raise error._at(node.span) from None
+    return value
+
+
+def attempts_to_make(run: Run, node: core.Repeat, count: Value, cost: int) -> int:
+    try:
+        times = repetitions(node.word, count)
+        run.charge(times * (cost if node.word == "times" else cost + EVENT_COST))
+    except DiceError as error:
+        raise error._at(node.count.span) from None
+    return times
+
+
+def choose_attempt(run: Run, node: core.Repeat, first: int, values: list[Value]) -> Value:
+    try:
+        numbers = [number(value) for value in values]
+        weigh(run, tuple(numbers))
+    except DiceError as error:
+        raise error._at(node.attempt.span) from None
+    chosen = numbers.index(max(numbers) if node.word == "best_of" else min(numbers))
+    run.log.append((node, first, chosen))
+    return values[chosen]

@@ -1,0 +1,137 @@
+"""Comparisons, `vs`, and the tests of modifiers and `match`."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..errors import RollError
+from ..limits import Meter
+from ..values import (
+    FALSE,
+    TRUE,
+    Number,
+    Record,
+    Truth,
+    Value,
+    as_truth,
+    bounded,
+    countable,
+    describe,
+    holds,
+    kind_of,
+    members,
+    number,
+    weigh,
+)
+from .operation import Operation, Reads
+
+ORDERINGS: dict[str, Callable[[Number, Number], bool]] = {
+    ">=": operator.ge,
+    ">": operator.gt,
+    "<=": operator.le,
+    "<": operator.lt,
+}
+
+
+def equal(left: Value, right: Value) -> bool | None:
+    """Whether two values are equal, or `None` if their kinds never could be."""
+    kinds = type(left), type(right)
+    if kinds[0] is Record and kinds[1] is Record:
+        return left.keys() == right.keys() and _all_equal(list(left.values()), [right[name] for name in left])
+    if str in kinds:
+        return left == right if kinds[0] is kinds[1] else None
+    if Truth in kinds and as_truth(left) and as_truth(right):
+        return as_truth(left) is as_truth(right)
+    first, second = countable(left), countable(right)
+    if first is not None and second is not None:
+        return first == second
+    if kind_of(left) in ("list", "dice") and kind_of(right) in ("list", "dice"):
+        return _all_equal(members(left), members(right))
+    return None
+
+
+def _all_equal(left: Sequence[Value], right: Sequence[Value]) -> bool | None:
+    if len(left) != len(right):
+        return False
+    answers = set(map(equal, left, right))
+    return None if None in answers else False not in answers
+
+
+def _charge_for_comparing(meter: Meter, left: Value, right: Value) -> None:
+    for value in (left, right, left, right):  # comparing members costs twice what building them does
+        if type(value) is str:
+            meter.charge(len(value) >> 8)
+        else:
+            weigh(meter, value)
+    if type(left) is tuple or type(right) is tuple:
+        meter.charge(sum(len(members(side)) for side in (left, right) if kind_of(side) == "dice"))
+
+
+class Comparison(Operation):
+    def __init__(self, symbol: str) -> None:
+        self.ordering = ordering = ORDERINGS.get(symbol)
+        same, different = (TRUE, FALSE) if symbol == "==" else (FALSE, TRUE)
+
+        def by_order(meter: Meter, left: Value, right: Value) -> Truth:
+            if type(left) is not int or type(right) is not int:
+                left, right = bounded(meter, number(left)), bounded(meter, number(right))
+            return TRUE if ordering(left, right) else FALSE  # type: ignore[misc]
+
+        def by_equality(meter: Meter, left: Value, right: Value) -> Truth:
+            kind = type(left)
+            if kind is type(right) and (kind is int or (kind is str and len(left) < 256)):
+                return same if left == right else different
+            _charge_for_comparing(meter, left, right)
+            answer = equal(left, right)
+            if answer is None:
+                alike = kind_of(left) == kind_of(right)
+                what = f"members of these {kind_of(left)}s" if alike else f"{describe(left)} and {describe(right)}"
+                raise RollError(f"Cannot compare {what}: their kinds are never equal.")
+            return same if answer else different
+
+        reads = Reads.NUMBER if ordering else Reads.COMPARED
+        super().__init__(symbol, by_order if ordering else by_equality, (reads,), "truth")
+
+
+COMPARISONS = {symbol: Comparison(symbol) for symbol in (*ORDERINGS, "==", "!=")}
+
+
+def _versus(meter: Meter, left: Value, right: Value) -> Record:
+    total, target = number(left), number(right)
+    margin = bounded(meter, total - target)
+    return Record(success=TRUE if margin >= 0 else FALSE, total=total, target=target, margin=margin)
+
+
+VERSUS = Operation("vs", _versus, (Reads.NUMBER,), "record", 4)
+NOT = Operation("not", lambda meter, value: FALSE if holds(value) else TRUE, (Reads.TRUTH,), "truth")
+
+
+class Test(NamedTuple):
+    """`operator` is a comparison, or `".."` for the values from `first` to `last`."""
+
+    operator: str
+    first: Value
+    last: Value = None
+
+    def passes(self, value: Value) -> bool:
+        if self.operator in ("==", "!="):
+            return equal(value, self.first) is (self.operator == "==")
+        tested, first = countable(value), countable(self.first)
+        if tested is None or first is None:
+            return False
+        if self.operator == "..":
+            last = countable(self.last)
+            return last is not None and first <= tested <= last
+        return ORDERINGS[self.operator](tested, first)
+
+
+def _arm_test(symbol: str) -> Operation:
+    def run(meter: Meter, subject: Value, *bounds: Value) -> Truth:
+        if type(subject) is not int or type(bounds[0]) is not int:
+            _charge_for_comparing(meter, subject, bounds[0])
+        return TRUE if Test(symbol, *bounds).passes(subject) else FALSE
+
+    return Operation(symbol, run, (Reads.COMPARED if symbol in ("==", "!=") else Reads.NUMBER,), "truth", 2)
+
+
+ARM_TESTS = {symbol: _arm_test(symbol) for symbol in (*COMPARISONS, "..")}

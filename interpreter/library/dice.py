@@ -1,0 +1,198 @@
+"""Dice that have been rolled."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ..errors import RollError
+from ..values import Record, Rolled, Value, countable, describe, simplest
+from .comparison import Test
+from .die import NUMBER_MEMBER, TEXT_MEMBER, Die
+
+STRUCK, EXPLODED, STOOD = "struck", "exploded", "stood"
+Face = tuple[Value, Value, str]  # as it fell, what it counts as, and its fate
+
+
+class Table(dict[Value, Any]):
+    """A function of a face, remembered for the few faces that most dice have."""
+
+    def __init__(self, function: Callable[[Value], Any]) -> None:
+        self.function = function
+
+    def __missing__(self, face: Value) -> Any:
+        answer = self.function(face)
+        if len(self) < 100:
+            self[face] = answer
+        return answer
+
+
+class Scoring:
+    """The tests of stage 4, each with its points."""
+
+    __slots__ = ("score", "tests")
+
+    def __init__(self, tests: tuple[tuple[Test, int], ...]) -> None:
+        self.tests = tests
+        self.score: Callable[[Value], int] = Table(
+            lambda face: sum([points for test, points in tests if test.passes(face)])
+        ).__getitem__
+
+    def succeeds(self, face: Value) -> bool:
+        return any(points > 0 and test.passes(face) for test, points in self.tests)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scoring) and self.tests == other.tests
+
+    def __hash__(self) -> int:
+        return hash(self.tests)
+
+
+class Row(NamedTuple):
+    """One die, as far as any later step can tell."""
+
+    die: Die
+    standing: tuple[Value, ...]
+    kept: bool = True
+    scoring: Scoring | None = None
+
+
+class Dice(Rolled):
+    """Held in columns, with nothing stored for what did not happen, so that a plain roll is cheap.
+
+    A modifier changes a `copy` and ends with `add_up`; after that, dice never change.
+    """
+
+    __slots__ = ("chains", "ids", "kept", "kinds", "scores", "scorings", "values")
+
+    def __init__(self, kinds: list[Die], values: list[Value], ids: Sequence[Any]) -> None:
+        self.kinds = kinds
+        self.values = values  # the sum of each die's standing faces; for symbols, the last of them
+        self.ids = ids  # tells the trace which physical die each is
+        self.chains: dict[int, tuple[Face, ...]] = {}  # only for dice that are more than one plain face
+        self.kept: list[int] | None = None  # in order; `None` for all
+        self.scorings: list[Scoring | None] | None = None
+        self.scores: list[Value] | None = None
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Row], scored: bool = False) -> "Dice":
+        dice = cls([row.die for row in rows], [row.standing[-1] for row in rows], range(len(rows)))
+        for index, row in enumerate(rows):
+            if len(row.standing) > 1:
+                dice.set_chain(index, tuple([(face, face, STOOD) for face in row.standing]))
+        if not all([row.kept for row in rows]):
+            dice.kept = [index for index, row in enumerate(rows) if row.kept]
+        if scored or any([row.scoring for row in rows]):
+            dice.scorings = [row.scoring for row in rows]
+        return dice
+
+    @classmethod
+    def of_members(cls, items: Sequence[Value]) -> "Dice":
+        kinds = [TEXT_MEMBER if type(item) is str else NUMBER_MEMBER for item in items]
+        ids = [tuple(item.ids) if type(item) is Dice else () for item in items]
+        return cls(kinds, list(map(member_face, items)), ids)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Dice"]) -> "Dice":
+        dice = cls([], [], ids := [])
+        kept: list[int] = []
+        scorings: list[Scoring | None] = []
+        for part in parts:
+            offset = len(dice.values)
+            dice.kinds += part.kinds
+            dice.values += part.values
+            ids += part.ids
+            dice.chains.update({index + offset: chain for index, chain in part.chains.items()})
+            kept += [index + offset for index in part.places()]
+            scorings += part.scorings or [None] * len(part.values)
+        dice.kept = kept if len(kept) < len(dice.values) else None
+        dice.scorings = scorings if any(part.scorings is not None for part in parts) else None
+        return dice.add_up()
+
+    def copy(self) -> "Dice":
+        dice = Dice(self.kinds, self.values, self.ids)
+        dice.chains, dice.kept, dice.scorings = self.chains, self.kept, self.scorings
+        return dice
+
+    @property
+    def size(self) -> int:
+        """How many faces there are to walk over."""
+        return len(self.values) + sum(map(len, self.chains.values())) if self.chains else len(self.values)
+
+    def places(self) -> Sequence[int]:
+        """The indexes of the kept dice."""
+        return range(len(self.values)) if self.kept is None else self.kept
+
+    def length(self) -> int:
+        return len(self.places())
+
+    def chain(self, index: int) -> tuple[Face, ...]:
+        return self.chains.get(index) or ((self.values[index], self.values[index], STOOD),)
+
+    def standing(self, index: int) -> list[Value]:
+        if index not in self.chains:
+            return [self.values[index]]
+        return [counts for _, counts, fate in self.chains[index] if fate is not STRUCK]
+
+    def set_chain(self, index: int, chain: tuple[Face, ...]) -> None:
+        self.chains[index] = chain
+        if self.kinds[index].shows == "number":
+            self.values[index] = simplest(sum(self.standing(index)))
+        else:
+            self.values[index] = chain[-1][1]
+
+    def rows(self) -> list[Row]:
+        kept = set(self.places())
+        scorings: Iterable[Scoring | None] = self.scorings or [None] * len(self.values)
+        return [
+            Row(die, tuple(self.standing(index)), index in kept, scoring)
+            for index, (die, scoring) in enumerate(zip(self.kinds, scorings, strict=True))
+        ]
+
+    def worths(self) -> Sequence[Value]:
+        worths = self.values if self.scores is None else self.scores
+        return worths if self.kept is None else [worths[index] for index in self.kept]
+
+    def score_all(self, scoring: Scoring) -> None:
+        """The common case of `add_up`: every die is kept, and all are scored alike."""
+        score = scoring.score
+        self.scorings = [scoring] * len(self.values)
+        self.scores = scores = list(map(score, self.values))
+        for index in self.chains:
+            scores[index] = sum(map(score, self.standing(index)))
+        self.total = sum(scores)
+
+    def add_up(self) -> "Dice":
+        if self.scorings is not None:
+            self.scores = [
+                sum(map(scoring.score, self.standing(index))) if scoring else self.values[index]
+                for index, scoring in enumerate(self.scorings)
+            ]
+        try:
+            total = sum(self.worths())
+        except TypeError:
+            raise RollError("Texts have no worth as dice.", hint='Count them, as in `xs count "skull"`.') from None
+        self.total = total if type(total) is int else simplest(total)
+        return self
+
+    def symbols(self, die: Die, counted: bool) -> Value:
+        """What unscored dice of texts or records come to."""
+        faces = [face for index in range(len(self.values)) for face in self.standing(index)]
+        if die.shows == "record":
+            return Record((name, simplest(sum([face[name] for face in faces]))) for name in die.faces[0])
+        return tuple(faces) if counted else faces[0]
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Dice and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.values))
+
+    def _key(self) -> tuple[Any, ...]:
+        return self.values, self.kinds, self.kept, self.chains, self.scorings
+
+
+def member_face(item: Value) -> Value:
+    """The one face of the die that a list's member becomes."""
+    face = item if type(item) is str else countable(item)
+    if face is None:
+        raise RollError(f"Modifiers work on numbers and texts, but one member is {describe(item)}.")
+    return face

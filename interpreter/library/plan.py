@@ -1,0 +1,168 @@
+"""A run of modifiers with its values filled in, sorted into stages."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ..errors import RollError
+from ..limits import Meter
+from ..values import Number, Value, check_summable, describe
+from .comparison import Test
+from .dice import STRUCK, Dice, Scoring
+from .die import Die
+from .modifiers import FollowUp
+
+STEPS_PER_DIE = 4  # for each die that a roll or a modifier puts in the trace
+BROUGHT = -1  # every `once` is spent on a face that an explosion brought
+
+Remaps = tuple[tuple[Callable[[Number, Number], Number], Number], ...]
+
+
+class Trigger(NamedTuple):
+    """A stage-1 modifier. `once` is its own bit in a die's mask of spent modifiers, or 0."""
+
+    effect: FollowUp
+    test: Test | None  # `None` is the highest face
+    once: int
+
+    def fires(self, die: Die, face: Value) -> bool:
+        return self.test.passes(face) if self.test else bool(face == die.highest)
+
+
+class Follow(NamedTuple):
+    """What a face calls for, and the modifiers that are spent after it."""
+
+    strikes: bool
+    spawns: bool
+    penalty: int
+    spent: int
+    endless: bool
+
+
+class Cut(NamedTuple):
+    """A stage-3 modifier."""
+
+    keeps: bool
+    highest: bool
+    size: int
+
+    def survivors(self, dice: int) -> tuple[bool, int]:
+        """From which end, and how many, of so many dice stay."""
+        if self.keeps:
+            return self.highest, min(self.size, dice)
+        return not self.highest, max(dice - self.size, 0)
+
+
+class Plan(NamedTuple):
+    triggers: tuple[Trigger, ...] = ()  # rerolls first
+    remaps: Remaps = ()
+    cuts: tuple[Cut, ...] = ()
+    scoring: Scoring | None = None
+    pooled: bool = False
+
+    @property
+    def weight(self) -> int:
+        """The steps that the plan adds to each face, beyond the few modifiers that are free."""
+        modifiers = len(self.triggers) + len(self.remaps) + len(self.cuts)
+        return max(0, modifiers + (len(self.scoring.tests) if self.scoring else 0) - 3)
+
+    def settled(self) -> "Plan":
+        """Stages 2 to 4 alone."""
+        return Plan((), self.remaps, self.cuts, self.scoring)
+
+    def follow(self, die: Die, face: Value, spent: int, scoring: Scoring | None) -> Follow | None:
+        """Stage 1 for one face. `scoring` is what the die had before this run."""
+        for trigger in self.triggers:
+            if not spent & trigger.once and trigger.fires(die, face):
+                strikes, spawns, penalty = trigger.effect
+                if not strikes:
+                    return Follow(False, spawns, penalty, BROUGHT, not trigger.once)
+                scoring = self.scoring or scoring
+                stands = self.pooled and scoring is not None and scoring.succeeds(face)
+                return Follow(not stands, False, 0, spent | trigger.once, not trigger.once)
+        return None
+
+    def samples(self, die: Die) -> Iterable[Value]:
+        tests = [trigger.test for trigger in self.triggers]
+        return die.samples(tests + [test for test, _ in self.scoring.tests] if self.scoring else tests)
+
+    def check(self, meter: Meter, die: Die) -> None:
+        """Refuse what this kind of die cannot do, or could do in two ways."""
+        if die.shows != "number" and (self.remaps or self.cuts):
+            raise RollError(f"Faces that are {die.shows}s cannot be ranked, raised or lowered.")
+        if not self.triggers:
+            return
+        if die.listed == ():
+            hint = "Put the modifier on the dice inside the list, or make one pool with `join(a, b)`."
+            raise RollError("The members of a list cannot be rolled again.", hint=hint)
+        if die.shows != "number" and any(not t.test or t.effect.penalty for t in self.triggers):
+            hint = "Say which face calls for another die, as in `extra on \"skull\"`."
+            raise RollError(f"Faces that are {die.shows}s have no highest, and cannot count one less.", hint=hint)
+        faces = list(self.samples(die))
+        # Finding the highest of listed faces walks over them all.
+        by_highest = len(die.listed or ()) >> 4 if any(not trigger.test for trigger in self.triggers) else 0
+        meter.charge(len(faces) * (self.weight + 3) * (3 + by_highest))
+        if all(self.follow(die, face, BROUGHT, None) for face in faces):
+            raise RollError("This never ends: every face calls for another roll.", hint="`once` would end it.")
+        if self.scoring and not self.pooled:
+            for face in filter(self.scoring.succeeds, faces):
+                if any(t.effect.strikes and t.fires(die, face) for t in self.triggers):
+                    raise RollError(
+                        "This reroll can strike out a success: does the success stand?",
+                        hint="Write `pool ...` if it does. If not, reroll first: `(6d10 reroll 10) succ>=8`.",
+                    )
+
+    def settle(self, dice: Dice) -> Dice:
+        """Apply stages 2 to 4 to dice that nobody else holds yet."""
+        if self.remaps:
+            self._remap(dice)
+        for cut in self.cuts:
+            places = dice.places()
+            highest, staying = cut.survivors(len(places))
+            if staying < len(places):
+                # Sorting is stable even in reverse, so of equal dice the earlier comes first.
+                dice.kept = sorted(sorted(places, key=dice.values.__getitem__, reverse=highest)[:staying])
+        if self.scoring is None:
+            return dice.add_up()
+        if dice.kept is None:
+            dice.score_all(self.scoring)
+            return dice
+        dice.scorings = list(dice.scorings or [None] * len(dice.values))
+        for index in dice.kept:
+            dice.scorings[index] = self.scoring
+        return dice.add_up()
+
+    def _remap(self, dice: Dice) -> None:
+        dice.values, dice.chains = dice.values[:], dict(dice.chains)
+        for index in dice.places():
+            before = dice.chain(index)
+            after = tuple(
+                [(fell, was if fate is STRUCK else remapped(self.remaps, was), fate) for fell, was, fate in before]
+            )
+            if after != before:
+                dice.set_chain(index, after)
+
+    def begin(self, meter: Meter, value: Value) -> Dice:
+        """A copy of earlier dice, or a list as dice, checked and ready for this plan."""
+        if type(value) is Dice:
+            dice = value.copy()
+        elif type(value) is tuple:
+            dice = Dice.of_members(value)
+            meter.charge(sum(map(len, dice.ids)))
+        else:
+            raise RollError(f"Modifiers work on dice and lists, not on {describe(value)}.")
+        meter.charge(dice.size * (STEPS_PER_DIE + self.weight))
+        check_summable(meter, dice.values)
+        if self.triggers or self.remaps or self.cuts:
+            for die in {id(die): die for die in dice.kinds}.values():
+                self.check(meter, die)
+        return dice
+
+    def apply(self, meter: Meter, value: Value) -> Dice:
+        """The whole of a plan that has no stage 1."""
+        return self.settle(self.begin(meter, value))
+
+
+def remapped(remaps: Remaps, face: Value) -> Value:
+    for apply, value in remaps:
+        face = apply(face, value)
+    return face

@@ -1,0 +1,95 @@
+"""Building and taking apart lists, records and texts, and the guards that the checker puts in."""
+
+from typing import NoReturn
+
+from ..errors import RollError, did_you_mean, quote
+from ..limits import Meter
+from ..values import Record, Value, describe, kind_of, length, literal, weigh, whole
+from .operation import Operation, Reads
+
+
+def make_list(meter: Meter, *items: Value) -> tuple[Value, ...]:
+    weigh(meter, items)
+    return items
+
+
+LIST = Operation("list", make_list, (Reads.ALL,), "list")
+
+
+class RecordOf(Operation):
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names = names
+
+        def run(meter: Meter, *fields: Value) -> Record:
+            weigh(meter, fields)
+            return Record(zip(names, fields))  # noqa: B905 (as many by construction, and this is hot)
+
+        super().__init__("record", run, (Reads.ALL,), "record", 2)
+
+
+def missing_field(name: str, known: list[str]) -> RollError:
+    listed = f"It has {', '.join(map(quote, known[:12]))}." if known else "It is empty."
+    return RollError(f"This record has no field {quote(name)}.", hint=did_you_mean(name, known) or listed)
+
+
+class FieldOf(Operation):
+    def __init__(self, field: str) -> None:
+        self.field = field
+
+        def run(meter: Meter, record: Value) -> Value:
+            if type(record) is not Record:
+                raise RollError(f"Only a record has fields such as {quote(field)}, and this is {describe(record)}.")
+            if field not in record:
+                raise missing_field(field, list(record))
+            return record[field]
+
+        super().__init__("field", run, (Reads.ALL,))
+
+
+def as_text(meter: Meter, value: Value) -> str:
+    if type(value) is str:
+        return value
+    weigh(meter, value)
+    return literal(value)
+
+
+def _fill(meter: Meter, *pieces: Value) -> str:
+    texts = []
+    for piece in pieces:
+        texts.append(as_text(meter, piece))
+        meter.charge(len(texts[-1]))
+    return "".join(texts)
+
+
+def _range(meter: Meter, first: Value, last: Value) -> tuple[int, ...]:
+    low, high = whole(first, "The start of a range"), whole(last, "The end of a range")
+    meter.charge(max(0, high - low + 1) * (1 + (max(abs(low), abs(high)).bit_length() >> 5)))
+    return tuple(range(low, high + 1))
+
+
+def repetitions(word: str, count: Value) -> int:
+    return whole(count, f"The count of `{word}`", 0 if word == "times" else 1)
+
+
+def _no_arm(meter: Meter, subject: Value) -> NoReturn:
+    weigh(meter, subject)
+    raise RollError(f"No arm of this `match` fits {literal(subject)[:100]}.", hint="Add an `else:` arm.")
+
+
+FILL = Operation("text", _fill, (Reads.PLAIN,), "text", 2)
+RANGE = Operation("..", _range, (Reads.NUMBER,), "list", 3)
+NO_ARM = Operation("match", _no_arm, (Reads.PLAIN,), "nothing")
+
+
+class Guard(Operation):
+    """Refuses a text that turns out to be ambiguous once a value's kind is known; else gives 0."""
+
+    def __init__(self, message: str, hint: str, kinds: tuple[str, ...], more_than: int | None = None) -> None:
+        self.message, self.hint, self.kinds, self.more_than = message, hint, kinds, more_than
+
+        def run(meter: Meter, value: Value) -> int:
+            if kind_of(value) in kinds and (more_than is None or length(value) > more_than):
+                raise RollError(message, hint=hint)
+            return 0
+
+        super().__init__("guard", run, (Reads.KIND if more_than is None else Reads.SIZE,), "number")

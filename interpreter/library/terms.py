@@ -1,0 +1,148 @@
+"""Dice terms and runs of modifiers as written, and what they come to once their values are known."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from ..errors import RollError
+from ..limits import Meter
+from ..values import Value, countable, number, weigh, whole
+from .comparison import Test
+from .dice import Scoring, Table
+from .die import Die, listed_die
+from .modifiers import FollowUp, Remap, Score, Select
+from .plan import STEPS_PER_DIE, Cut, Plan, Trigger
+
+_NO_MODIFIERS = Plan()
+
+
+class Step(NamedTuple):
+    """One modifier as written. `operator` is its test's, if it has one."""
+
+    shape: FollowUp | Remap | Select | Score
+    operator: str | None = None
+    highest: bool = False
+    once: bool = False
+
+
+class Recipe(NamedTuple):
+    """A run of modifiers that still lacks its values."""
+
+    steps: tuple[Step, ...]
+    pooled: bool = False
+
+    @property
+    def rolls(self) -> bool:
+        return any(isinstance(step.shape, FollowUp) for step in self.steps)
+
+    @property
+    def ranks(self) -> bool:
+        return any(isinstance(step.shape, Select) for step in self.steps)
+
+    @property
+    def scores(self) -> bool:
+        return any(isinstance(step.shape, Score) for step in self.steps)
+
+    def plan(self, meter: Meter, values: Sequence[Value]) -> Plan:
+        if not self.steps:
+            return _NO_MODIFIERS
+        meter.charge(4 * len(self.steps))
+        unused = iter(values)
+        triggers, remaps, cuts, scores = [], [], [], []
+        for place, (shape, operator, highest, once) in enumerate(self.steps):
+            if isinstance(shape, FollowUp):
+                test = _test(meter, operator, unused) if operator else None
+                triggers.append(Trigger(shape, test, once << place))
+            elif isinstance(shape, Remap):
+                remaps.append((shape.apply, number(next(unused))))
+            elif isinstance(shape, Select):
+                what = f"The number of dice to {'keep' if shape.keeps else 'drop'}"
+                cuts.append(Cut(shape.keeps, highest, whole(next(unused), what, 0)))
+            else:
+                scores.append((_test(meter, operator or "==", unused), shape.points))
+        if len(triggers) > 1:
+            triggers.sort(key=lambda trigger: not trigger.effect.strikes)
+        scoring = Scoring(tuple(scores)) if scores else None
+        return Plan(tuple(triggers), tuple(remaps), tuple(cuts), scoring, self.pooled)
+
+
+def _test(meter: Meter, operator: str, unused: Iterator[Value]) -> Test:
+    bounds = []
+    for _ in range(2 if operator == ".." else 1):
+        value = next(unused)
+        if type(value) is tuple:
+            hint = "Write a range as `1..2`, or repeat the modifier for each value."
+            raise RollError("A modifier's test takes one value, not a list.", hint=hint)
+        if type(value) is not int:
+            weigh(meter, value)
+            value = value if countable(value) is None else countable(value)
+        bounds.append(value)
+    return Test(operator, *bounds)
+
+
+class Term:
+    """So many dice of one kind, under a plan. `counted` is false for a lone `d{...}`."""
+
+    __slots__ = ("cost", "count", "counted", "die", "first_follow", "plain", "plan", "symbolic")
+
+    def __init__(self, count: int, die: Die, plan: Plan, counted: bool) -> None:
+        self.count, self.die, self.plan, self.counted = count, die, plan, counted
+        self.symbolic = die.shows != "number" and plan.scoring is None
+        self.plain = plan is _NO_MODIFIERS and die.listed is None
+        self.cost = face_cost(die, plan)
+        if plan.triggers:
+            self.first_follow = Table(lambda face: plan.follow(die, face, 0, None)).__getitem__
+
+
+def face_cost(die: Die, plan: Plan) -> int:
+    """The steps that each face drawn is charged, for the work on it and its place in the trace."""
+    cost = STEPS_PER_DIE + (die.sides.bit_length() >> 3)
+    if plan is not _NO_MODIFIERS:
+        cost += plan.weight * (1 if die.sides <= 100 else 3) + 4 * bool(plan.remaps)
+        cost += max([_size(value) for _, value in plan.remaps], default=0)
+    if die.listed:
+        cost += max(map(_size, die.listed)) + (die.sides >> 4) * len(plan.triggers)
+    return cost
+
+
+def _size(face: Value) -> int:
+    if type(face) is str:
+        return len(face) >> 3
+    if isinstance(face, dict):
+        return sum(2 + _size(name) + _size(value) for name, value in face.items())
+    bits = int(face.numerator.bit_length() + face.denominator.bit_length())
+    return (bits >> 3) + 10 * (type(face) is Fraction)
+
+
+class Notation(NamedTuple):
+    """A dice term that still lacks its values: the count if `counted`, the sides, the modifiers'.
+
+    `die` is the die if it is named outright; else `listed` faces follow, or if none a number of sides.
+    """
+
+    counted: bool
+    die: Die | None
+    listed: int | None
+    recipe: Recipe
+
+    def term(self, meter: Meter, values: Sequence[Value]) -> Term:
+        count = whole(values[0], "The number of dice", 0) if self.counted else 1
+        rest = values[self.counted :]
+        if self.die:
+            die = self.die
+        elif self.listed is None:
+            die, rest = Die(whole(rest[0], "The number of sides", 1)), rest[1:]
+        else:
+            die, rest = listed_die(meter, rest[: self.listed]), rest[self.listed :]
+        plan = self.recipe.plan(meter, rest)
+        if plan is not _NO_MODIFIERS:
+            plan.check(meter, die)
+            if die.shows == "text" and not plan.scoring:
+                self._check_texts(plan)
+        return Term(count, die, plan, self.counted)
+
+    def _check_texts(self, plan: Plan) -> None:
+        for trigger in plan.triggers:
+            if not trigger.effect.strikes and not (trigger.effect.spawns and self.counted):
+                hint = "Give the dice a count, such as `1d{...}`, and use `extra`; or score them with `count`."
+                raise RollError("One die of texts cannot show several faces.", hint=hint)

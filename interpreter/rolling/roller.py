@@ -1,0 +1,109 @@
+"""Closures for the nodes that throw dice."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+from .. import core
+from ..errors import DiceError
+from ..evaluation.closures import EVENT_COST, Compiler
+from ..evaluation.run import Evaluate, Frame, Run
+from ..library.terms import Term
+from ..limits import Meter
+from ..values import Value, bounded
+from .throwing import Throw
+
+_Made = TypeVar("_Made")
+_WHOLE = frozenset({int})
+
+
+def _remembering(make: Callable[[Meter, Sequence[Value]], _Made]) -> Callable[[Run, list[Value]], _Made]:
+    """A term or plan is mostly made from the same few numbers, so the last ones are kept.
+
+    The steps are charged either way: whether a roll fits the limits must not depend on earlier rolls.
+    """
+
+    def made(run: Run, values: list[Value]) -> _Made:
+        if len(values) > 8 or not _WHOLE.issuperset(map(type, values)):
+            return make(run, values)
+        cell = _cell(make, *values)
+        if cell:
+            run.steps -= cell[0][1]
+            return cast("_Made", cell[0][0])
+        before = run.steps
+        thing = make(run, values)
+        cell[:] = [(thing, before - run.steps)]
+        return thing
+
+    return made
+
+
+@lru_cache(maxsize=256)
+def _cell(*key: Any) -> list[tuple[Any, int]]:
+    return []
+
+
+class Roller(Compiler):
+    def as_number(self, node: core.Core) -> Evaluate:
+        term = node.term if type(node) is core.Roll else None
+        if term is None or not term.plain:
+            return super().as_number(node)
+        self.cost += EVENT_COST + 1
+        die, count, cost = term.die, term.count, term.cost
+
+        def total(frame: Frame, run: Any) -> Value:
+            """Plain dice that are only added up: the trace can make the `Dice` if it is ever built."""
+            try:
+                first = len(run.faces)
+                faces = run.draw(die, count, cost)
+                run.log.append((node, first, faces))
+                value = sum(faces)
+                return value if value < run.small else bounded(run, value)
+            except DiceError as error:
+                error._at(node.span)
+                raise
+
+        return total
+
+    def roll(self, node: core.Roll) -> Evaluate:
+        self.cost += EVENT_COST
+        known = node.term
+        arguments = [self.compile(argument) for argument in node.arguments]
+        notation = node.notation
+        make_term = None if known else _remembering(lambda meter, values: notation.term(meter, values))
+
+        def evaluate(frame: Frame, run: Any) -> Value:
+            throw: Throw = run
+            try:
+                term: Term = known or make_term(run, [argument(frame, run) for argument in arguments])  # type: ignore[misc]
+                dice = throw.roll(term)
+            except DiceError as error:
+                error._at(node.span)
+                raise
+            if term.symbolic:
+                value = dice.symbols(term.die, term.counted)
+                throw.log.append((node, 0, (dice, value)))
+                return value
+            throw.log.append((node, 0, dice))
+            return dice
+
+        return evaluate
+
+    def modify(self, node: core.Modify) -> Evaluate:
+        self.cost += EVENT_COST
+        operand, recipe = self.compile(node.operand), node.recipe
+        arguments = [self.compile(argument) for argument in node.arguments]
+        make_plan = _remembering(lambda meter, values: recipe.plan(meter, values))
+
+        def evaluate(frame: Frame, run: Any) -> Value:
+            throw: Throw = run
+            try:
+                before = operand(frame, run)
+                dice = throw.modify(make_plan(run, [argument(frame, run) for argument in arguments]), before)
+            except DiceError as error:
+                error._at(node.span)
+                raise
+            throw.log.append((node, 0, dice))
+            return dice
+
+        return evaluate

@@ -1,0 +1,114 @@
+"""One roll's state, and the dice that it throws, in the order that the language promises."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+from ..evaluation.run import Run
+from ..library.dice import EXPLODED, STOOD, STRUCK, Dice, Face
+from ..library.die import Die
+from ..library.plan import Follow, Plan
+from ..library.terms import Term, face_cost
+from ..limits import Limits, exceeded
+from ..values import Value, bounded
+from .randomness import Source
+
+# A die that awaits a roll: its index, what its last face called for, its faces, and its penalty.
+_Waiting = tuple[int, Follow, list[Face], int]
+
+
+class Throw(Run):
+    def __init__(self, limits: Limits, small: int, variables: Mapping[str, Any], source: Source) -> None:
+        self.limits = limits
+        self.steps = limits.steps
+        self.small = small
+        self.variables = variables
+        self.source = source
+        self.faces: list[Value] = []
+        self.log = []
+
+    def draw(self, die: Die, count: int, cost: int) -> list[Value]:
+        if len(self.faces) + count > self.limits.dice:
+            raise exceeded(self.limits, "dice")
+        self.steps -= count * cost
+        if self.steps < 0:
+            self.run_out()
+        places = self.source(die, count)
+        if die.listed is None:
+            self.faces += places
+            return places
+        faces = [die.listed[place - 1] for place in places]
+        self.faces += faces if die.shows == "number" else places
+        return faces
+
+    def roll(self, term: Term) -> Dice:
+        die, plan = term.die, term.plan
+        first = len(self.faces)
+        values = self.draw(die, term.count, term.cost)
+        dice = Dice([die] * term.count, values, range(first, first + term.count))
+        if plan.triggers:
+            follows = list(map(term.first_follow, values))
+            if any(follows):
+                waiting = [
+                    (index, follow, [(values[index], values[index], STOOD)], 0)
+                    for index, follow in enumerate(follows)
+                    if follow
+                ]
+                self._follow_up(dice, plan, waiting, term.cost)
+        return dice if term.symbolic else self._settle(plan, dice)
+
+    def modify(self, plan: Plan, operand: Value) -> Dice:
+        dice = plan.begin(self, operand)
+        if plan.triggers:
+            waiting = []
+            for index in dice.places():
+                scoring = dice.scorings and dice.scorings[index]
+                if follow := plan.follow(dice.kinds[index], dice.standing(index)[-1], 0, scoring or None):
+                    waiting.append((index, follow, list(dice.chain(index)), 0))
+            dice.values, dice.chains = dice.values[:], dict(dice.chains)
+            kinds = {id(die): die for die in dice.kinds}.values()
+            self._follow_up(dice, plan, waiting, max([face_cost(die, plan) for die in kinds], default=0))
+        return self._settle(plan, dice)
+
+    def _settle(self, plan: Plan, dice: Dice) -> Dice:
+        total = plan.settle(dice).total
+        if type(total) is not int or not -self.small < total < self.small:
+            bounded(self, total)
+        return dice
+
+    def _follow_up(self, dice: Dice, plan: Plan, waiting: list[_Waiting], cost: int) -> None:
+        """Stage 1, round by round and left to right."""
+        if any([trigger.effect.spawns for trigger in plan.triggers]):
+            dice.kinds, dice.ids = dice.kinds[:], list(dice.ids)
+            dice.kept, dice.scorings = dice.kept and dice.kept[:], dice.scorings and dice.scorings[:]
+        while waiting:
+            this_round, waiting = waiting, []
+            for die, alike in groupby(this_round, lambda entry: dice.kinds[entry[0]]):
+                entries = list(alike)
+                identity = len(self.faces)
+                for (index, follow, chain, penalty), face in zip(entries, self.draw(die, len(entries), cost + 2)):  # noqa: B905
+                    chain[-1] = (*chain[-1][:2], STRUCK if follow.strikes else EXPLODED)
+                    if follow.spawns:
+                        dice.set_chain(index, tuple(chain))
+                        index, chain, penalty = _add_die(dice, index, identity, face), [], 0
+                    penalty = penalty or follow.penalty
+                    chain.append((face, face - penalty if penalty else face, STOOD))
+                    scoring = dice.scorings[index] if dice.scorings else None
+                    if again := plan.follow(die, face, follow.spent, scoring):
+                        waiting.append((index, again, chain, penalty))
+                    elif len(chain) > 1:
+                        dice.set_chain(index, tuple(chain))
+                    identity += 1
+
+
+def _add_die(dice: Dice, parent: int, identity: int, face: Value) -> int:
+    index = len(dice.values)
+    dice.kinds.append(dice.kinds[parent])
+    dice.values.append(face)
+    assert isinstance(dice.ids, list)
+    dice.ids.append(identity)
+    if dice.kept is not None:
+        dice.kept.append(index)
+    if dice.scorings is not None:
+        dice.scorings.append(dice.scorings[parent])
+    return index

@@ -1,0 +1,200 @@
+"""Builds the trace from a roll's log, when someone asks for it."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from .. import core, trace
+from ..errors import DiceError
+from ..evaluation.closures import Attempt
+from ..evaluation.run import Event
+from ..library.dice import EXPLODED, STRUCK, Dice
+from ..library.die import Die
+from ..limits import Limits, Meter
+from ..plain import to_plain
+from ..source import Span
+from ..values import Number, Value, as_number, simplest, weigh
+
+_DEEPEST = 24  # steps below this are recorded one after another, so that the tree pickles and prints
+_ROOM_FOR_VALUES = 200_000  # lists, records, texts and long numbers in the whole trace, in steps
+_ANY_DEPTH = Limits(depth=100)
+
+
+@lru_cache(maxsize=2048)
+def _plain_die(sides: int, face: int, kept: bool = True, score: int | None = None) -> trace.Die:
+    return trace.Die(sides, (trace.Face(face, face),), kept, score)
+
+
+def _traced_dice(dice: Dice) -> tuple[trace.Die, ...]:
+    kept = None if dice.kept is None else set(dice.kept)
+    chains, scorings, scores = dice.chains, dice.scorings, dice.scores
+    traced = []
+    for index, face in enumerate(dice.values):
+        sides, is_kept = dice.kinds[index].sides, kept is None or index in kept
+        score = scores[index] if scores and scorings and scorings[index] else None
+        if type(face) is int and index not in chains:
+            traced.append(_plain_die(sides, face, is_kept, score))
+        else:
+            chain = [
+                trace.Face(to_plain(fell), to_plain(counts), fate is not STRUCK, fate is EXPLODED)
+                for fell, counts, fate in dice.chain(index)
+            ]
+            traced.append(trace.Die(sides, tuple(chain), is_kept, score))
+    return tuple(traced)
+
+
+class Tracer:
+    def __init__(self, log: Sequence[Event]) -> None:
+        self.log = log
+        self._room: Meter | None = None
+        self._chosen: set[int] = set()
+
+    def _plain(self, value: Value) -> Any:
+        if type(value) is Dice:
+            value = value.total
+        if type(value) is int and value.bit_length() < 64:
+            return value
+        self._room = self._room or Meter(_ANY_DEPTH, _ROOM_FOR_VALUES)
+        try:
+            weigh(self._room, value)
+            return to_plain(value)
+        except DiceError:
+            return None
+
+    def tree(self, span: Span, value: Any) -> trace.Step:
+        return trace.Step("text", "", span, value, self._nodes(0, len(self.log), 0))
+
+    def _nodes(self, start: int, end: int, depth: int) -> tuple[trace.Node, ...]:
+        """The events from `start` to `end`. A step is logged after its parts, so this reads backwards."""
+        nodes: list[trace.Node] = []
+        while end > start:
+            end -= 1
+            what, first, value = self.log[end]
+            kind = type(what)
+            if kind is core.Roll or kind is core.Modify:
+                nodes.append(self._roll(what, value))
+                continue
+            if kind is core.Repeat:
+                chosen = _attempt_ends(self.log, first, end)[-value - 1]
+                self._chosen.add(chosen)
+                value = self.log[chosen][2]
+            kept = kind is not Attempt or end in self._chosen
+            children: tuple[trace.Node, ...] = ()
+            if depth < _DEEPEST:
+                children, end = self._nodes(first, end, depth + 1), first
+            nodes.append(trace.Step(*_heading(what), self._plain(value), children, kept))
+        return tuple(reversed(nodes))
+
+    def _roll(self, node: core.Roll | core.Modify, value: Any) -> trace.Roll:
+        if type(value) is list:
+            sides = _die_of(node).sides
+            return trace.Roll(node.span, sum(value), tuple([_plain_die(sides, face) for face in value]))
+        dice, value = value if type(value) is tuple else (value, value.total)
+        return trace.Roll(node.span, to_plain(value), _traced_dice(dice))
+
+
+def _die_of(node: core.Roll | core.Modify) -> Die:
+    assert isinstance(node, core.Roll) and node.term
+    return node.term.die
+
+
+def _heading(what: Any) -> tuple[str, str, Span]:
+    kind = type(what)
+    if kind is core.Let:
+        return "let", what.name, what.value.span
+    if kind is core.Call:
+        return "call", what.rule.name, what.span
+    if kind is core.Label:
+        return "label", what.word, what.span
+    if kind is core.Input:
+        return "input", ".".join((what.name, *what.path)), what.span
+    if kind is Attempt:
+        return "attempt", what.node.word, what.node.attempt.span
+    return "repeat", what.word, what.span
+
+
+def _attempt_ends(log: Sequence[Event], first: int, end: int) -> list[int]:
+    """Where each attempt of a repetition is logged, the last first."""
+    ends = []
+    while end > first:
+        ends.append(end - 1)
+        end = log[end - 1][1]
+    return ends
+
+
+def _discarded(log: Sequence[Event]) -> bytearray:
+    """For each event, whether it is part of an attempt that was discarded."""
+    flags = bytearray(len(log))
+    for place in range(len(log) - 1, -1, -1):
+        what, first, chosen = log[place]
+        if type(what) is core.Repeat and not flags[place]:
+            for number, last in enumerate(reversed(_attempt_ends(log, first, place))):
+                if number != chosen:
+                    flags[log[last][1] : last + 1] = b"\1" * (last + 1 - log[last][1])
+    return flags
+
+
+def _under_labels(log: Sequence[Event]) -> Iterator[tuple[Event, int, str | None, dict[str, int]]]:
+    """Each event, last first: whether it was discarded, its innermost label, and all the labels around it."""
+    discarded = _discarded(log)
+    around: list[tuple[int, str]] = []
+    open_labels: dict[str, int] = {}
+    for place in range(len(log) - 1, -1, -1):
+        while around and around[-1][0] > place:
+            open_labels[around.pop()[1]] -= 1
+        event = what, first, _ = log[place]
+        yield event, discarded[place], around[-1][1] if around else None, open_labels
+        if type(what) is core.Label:
+            around.append((first, what.word))
+            open_labels[what.word] = open_labels.get(what.word, 0) + 1
+
+
+def label_totals(log: Sequence[Event]) -> dict[str, Number]:
+    parts = []
+    for (what, _, value), discarded, _, open_labels in _under_labels(log):
+        if type(what) is core.Label and not discarded and not open_labels.get(what.word):
+            parts.append((what.word, as_number(value)))
+    totals: dict[str, Number] = {}
+    for label, part in reversed(parts):
+        if part is not None:
+            totals[label] = simplest(totals.get(label, 0) + part)
+    return totals
+
+
+def physical_dice(log: Sequence[Event]) -> tuple[trace.Die, ...]:
+    """Each die that was thrown, once, as the last modifier on it left it."""
+    found: dict[int, trace.Die] = {}
+    labels: dict[int, str] = {}
+    dropped: set[int] = set()
+    relabelled: set[int] = set()
+    for (what, first, value), discarded, label, _ in reversed(list(_under_labels(log))):
+        if type(what) is core.Label and type(value) is Dice and not discarded and id(value) not in relabelled:
+            relabelled.add(id(value))  # a label may be put on dice that were rolled before
+            labels.update((identity, what.word) for identity in _flat(value.ids) if identity not in labels)
+        if type(what) is not core.Roll and type(what) is not core.Modify:
+            continue
+        if type(value) is list:
+            ids: Sequence[Any] = range(first, first + len(value))
+            dice = tuple([_plain_die(_die_of(what).sides, face) for face in value])
+        else:
+            rolled = value[0] if type(value) is tuple else value
+            ids, dice = rolled.ids, _traced_dice(rolled)
+        for identity, die in zip(ids, dice, strict=True):
+            if type(identity) is tuple:  # a list's member, with the dice behind it
+                dropped.update(() if die.kept or discarded else _flat(identity))
+            elif identity not in found:
+                found[identity] = die
+                dropped.update([identity] * discarded)
+                labels.update([(identity, label)] if label else ())
+            elif not discarded:
+                found[identity] = die
+    return tuple(
+        die._replace(kept=die.kept and identity not in dropped, label=labels.get(identity))
+        if identity in labels or identity in dropped
+        else die
+        for identity, die in sorted(found.items())
+    )
+
+
+def _flat(ids: Sequence[Any]) -> list[int]:
+    return [identity for identity in ids if type(identity) is int]
