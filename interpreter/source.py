@@ -36,6 +36,15 @@ class Source:
         index = bisect_right(self._line_starts, offset) - 1
         return index + self.first_line, offset - self._line_starts[index] + 1
 
+    def _key(self) -> tuple[str, str | None, int]:
+        return self.text, self.name, self.first_line
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Source) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
     def __repr__(self) -> str:
         return f"<source {self.name or 'text'}>"
 

@@ -56,6 +56,9 @@ class Record(dict[str, Value]):
             self._hash = hash(frozenset(self.items()))
             return self._hash
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record, (dict(self),)  # without the hash, which differs between processes
+
 
 class Rolled:
     """Dice on the table: they stand in for their total, and for the list of their worths."""

@@ -1,1 +1,1 @@
-"""The shipped `.dice` rulesets, as package data."""
+"""The shipped rulesets, as data."""

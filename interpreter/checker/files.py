@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from .. import core
 from ..errors import CheckError, DiceError, DiceWarning, did_you_mean, quote
 from ..limits import Meter, exceeded
-from ..source import Span
+from ..source import Source, Span
 from ..syntax import nodes
 from ..values import Value
 from . import facts
@@ -63,8 +63,8 @@ class FileChecker:
         else:
             main.height = 1
         if module.script.span.source.guessed_encoding:
-            start = Span(module.script.span.source, 0, 0)
-            self.warn("This file is not UTF-8, so it was read as Windows-1252.", start, "Save it as UTF-8.")
+            warning = encoding_warning(module.script.span.source)
+            module.warnings[warning.message, warning.span] = warning
         return module
 
     def report(self, error: DiceError) -> None:
@@ -195,6 +195,11 @@ class FileChecker:
 
 
 _DECLARATIONS = (nodes.Rule, nodes.Input, nodes.Use, nodes.Example)
+
+
+def encoding_warning(source: Source) -> DiceWarning:
+    message = "This file is not UTF-8, so it was read as Windows-1252."
+    return DiceWarning(message, Span(source, 0, 0), "Save it as UTF-8.")
 
 
 def _face(node: nodes.Node) -> Value:

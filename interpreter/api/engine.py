@@ -1,0 +1,95 @@
+"""A host's settings, and all that can be done under them."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ..errors import CheckError, DiceError, DiceWarning, did_you_mean, quote
+from ..limits import Limits
+from ..syntax import nodes
+from .finding import SUFFIX, Finder, Found, Loader, Request, read_named_file
+from .ruleset import Ruleset
+from .scope import Scope
+from .shelf import Checking, Functions, Shelf
+
+if TYPE_CHECKING:
+    from .examples import ExampleResult
+
+Place = str | os.PathLike[str]
+
+
+class Engine(Scope):
+    """Safe to share between threads.
+
+    `paths` are the folders whose `.dice` files a text may use, and `loader(name)` is asked before them.
+    `functions` are the host's own: pure, on plain values. `any_file` lets `use "path"` name any file, which
+    suits only texts that the host's own user types.
+    """
+
+    def __init__(
+        self,
+        *,
+        limits: Limits | None = None,
+        paths: Iterable[Place] | Place = (),
+        loader: Loader | None = None,
+        functions: Functions | None = None,
+        any_file: bool = False,
+    ) -> None:
+        if limits is not None and not isinstance(limits, Limits):
+            raise TypeError("limits must be a Limits")
+        if not all(map(callable, (functions or {}).values())) or not (loader is None or callable(loader)):
+            raise TypeError("the loader and each function must be callable")
+        folders = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+        named = {unicodedata.normalize("NFC", name): function for name, function in (functions or {}).items()}
+        super().__init__(Shelf(Finder(limits or Limits(), folders, loader, any_file), named), None)
+
+    @property
+    def limits(self) -> Limits:
+        return self._shelf.limits
+
+    def parse(self, text: str) -> nodes.Script:
+        """The AST of a text: frozen attrs nodes, each with its `span`."""
+        return self._shelf.parse(self._shelf.source_of(text))
+
+    def load(self, name_or_path: Place) -> Ruleset:
+        """A ruleset by its name, or a `.dice` file by its path."""
+        return Ruleset(self._shelf, Checking(self._shelf).ruleset(self._find(name_or_path)))
+
+    def loads(self, text: str) -> Ruleset:
+        """A ruleset from its text."""
+        found = Found(self._shelf.source_of(text).text, None)
+        return Ruleset(self._shelf, Checking(self._shelf).ruleset(found))
+
+    def rulesets(self) -> tuple[str, ...]:
+        """The names of the shipped rulesets, and of those in the engine's `paths`."""
+        return tuple(self._shelf.finder.names())
+
+    def check(self, name_or_path: Place) -> tuple[DiceError | DiceWarning, ...]:
+        """All the faults that can be found in a file without rolling, in order."""
+        from .diagnosis import diagnose
+
+        return diagnose(self._shelf, self._find(name_or_path))
+
+    def test(self, name_or_path: Place) -> tuple["ExampleResult", ...]:
+        """Run a file's examples."""
+        from .diagnosis import check_as_written
+        from .examples import run_examples
+
+        return run_examples(check_as_written(self._shelf, self._find(name_or_path)), self.limits)
+
+    def _find(self, name_or_path: Place) -> Found:
+        finder = self._shelf.finder
+        if isinstance(name_or_path, os.PathLike):
+            return read_named_file(name_or_path, self.limits)
+        if not isinstance(name_or_path, str):
+            raise CheckError(f"A name or a path is needed, not a Python {quote(type(name_or_path).__name__)}.")
+        name = unicodedata.normalize("NFC", name_or_path)
+        if any(mark in name for mark in "./\\"):
+            searched = None if os.path.exists(name_or_path) else finder.find(Request(name_or_path, True))
+            return searched or read_named_file(name_or_path, self.limits)
+        found = finder.find(Request(name, False))
+        if found is None:
+            hint = did_you_mean(name, finder.names()) or f"A file is named by its path, as in `{name[:40]}{SUFFIX}`."
+            raise CheckError(f"There is no ruleset {quote(name)}.", hint=hint)
+        return found

@@ -1,0 +1,75 @@
+"""Runs a file's examples."""
+
+from fractions import Fraction
+from random import Random
+from typing import NamedTuple
+
+from .. import core
+from ..checker.module import Example, Module
+from ..errors import DiceError, RollError
+from ..evaluation.run import Frame
+from ..limits import Limits, small_bound, stack_exceeded
+from ..render import roll_text
+from ..rolling.randomness import Script, source_from
+from ..rolling.roller import Roller
+from ..rolling.throwing import Throw
+from ..rolling.tracing import Tracer
+from ..values import Value, simplest
+
+_TOLERANCE = Fraction(1, 10**9)
+
+
+class ExampleResult(NamedTuple):
+    """If it failed, `error` says why, and `dice` shows what had been rolled by then."""
+
+    title: str
+    line: int
+    error: DiceError | None = None
+    dice: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.error is None
+
+
+class _Trial(Throw):
+    def figure(self, node: core.Figure, frame: Frame) -> Value:
+        from ..probability.needs import NUMBER, TRUTH
+        from ..probability.solver import odds_of
+        from .odds import Odds
+
+        names = {slot: value for slot, value in enumerate(frame) if value is not None}
+        need = TRUTH if node.word == "chance" else NUMBER
+        try:
+            dist = odds_of(node.operand, self.limits, {}, inputs_roll=False, tolerance=_TOLERANCE, names=names, need=need)
+            odds = Odds(*dist)
+            figure = odds.chance if node.word == "chance" else odds.mean
+        except DiceError as error:
+            raise error._at(node.span) from error.__cause__
+        if figure is None:
+            wanted, other = ("a truth", "mean") if node.word == "chance" else ("a number", "chance")
+            raise RollError(f"`{node.word}` needs {wanted}.", node.span, f"Did you mean `{other}`?")
+        return simplest(figure)
+
+
+def run_examples(module: Module, limits: Limits) -> tuple[ExampleResult, ...]:
+    return tuple([_run(example, limits) for example in module.examples])
+
+
+def _run(example: Example, limits: Limits) -> ExampleResult:
+    node = example.node
+    script = None if example.faces is None else Script(example.faces, None)
+    # Without scripted dice the seed is fixed, so that an example passes always or never.
+    trial = _Trial(limits, small_bound(limits), {}, script.draw if script else source_from(Random(0)))
+    try:
+        entry = Roller.entry(example.rule)
+        trial.charge(entry.cost)
+        entry.evaluate([None] * entry.size, trial)
+        if script:
+            script.finish()
+    except RecursionError:
+        return ExampleResult(node.title, node.span.line, stack_exceeded(node.span))
+    except DiceError as error:
+        dice = roll_text.steps_text(Tracer(trial.log).tree(node.span, None))
+        return ExampleResult(node.title, node.span.line, error._at(node.span), dice)
+    return ExampleResult(node.title, node.span.line)

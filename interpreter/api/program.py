@@ -1,0 +1,244 @@
+"""A checked text, ready to roll or to give its odds."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from random import Random
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import core
+from ..checker.files import FileChecker, encoding_warning
+from ..checker.module import Bound, Module
+from ..errors import CheckError, DiceError, DiceWarning, RollError, quote
+from ..limits import small_bound, stack_exceeded
+from ..plain import to_plain
+from ..rolling.randomness import UNSEEDED, Script, choose_source
+from ..rolling.roller import Roller
+from ..rolling.throwing import Throw
+from ..source import Source
+from ..syntax import nodes
+from ..syntax.printer import unparse
+from ..values import Value, weigh
+from .finding import Found
+from .inputs import inputs_of, read_variables
+from .result import Result
+from .shelf import Checked, Checking, Shelf, View, check, restored
+
+if TYPE_CHECKING:
+    from .odds import Odds
+
+Variables = Mapping[str, Any]
+Progress = Callable[[int, int | None], object]
+NO_VARIABLES: Variables = {}
+_UNSHOWN = (nodes.Rule, nodes.Example)
+
+
+class Parts(NamedTuple):
+    """What a program is made from. `bound` holds the names that have a `Bound` or a `Program` beforehand."""
+
+    text: Source | nodes.Script
+    files: tuple[Found, ...] = ()
+    bound: Mapping[str, Any] = NO_VARIABLES
+
+
+class _Heading:
+    """A result's `Heading`, worked out only if the result is shown."""
+
+    def __init__(self, script: nodes.Script, shown: Sequence[nodes.Node], module: Module) -> None:
+        self.span, self._shown = script.span, shown
+        self.warnings = tuple(module.warnings.values())
+
+    @cached_property
+    def echo(self) -> str:
+        return "; ".join([_unparsed(node) for node in self._shown if not isinstance(node, _UNSHOWN)])
+
+
+def _unparsed(node: nodes.Node) -> str:
+    try:
+        return unparse(node)
+    except RecursionError:
+        return node.span.text
+
+
+class Program(core.Rollable):
+    """Made by `compile`. It never changes, so threads may share it."""
+
+    __slots__ = ("_entry", "_heading", "_limits", "_module", "_outer", "_parts", "_shelf", "_small", "_sources")
+
+    def __init__(self, checking: Checking, outer: Checked | None, parts: Parts, needs_value: bool = True) -> None:
+        shelf = self._shelf = checking.shelf
+        self._outer, self._parts, self._limits = outer, parts, shelf.limits
+        text, files, bound = parts
+        script = shelf.parse(text) if isinstance(text, Source) else text
+        shown = script.statements
+        if files:
+            script, shown = _joined([shelf.parse(file.source()) for file in files], script)
+        if bound:
+            bound = {n: Bound(None, rule=b._main) if isinstance(b, Program) else b for n, b in bound.items()}
+        view = View(checking, files[-1].root if files else None)
+        module = self._module = check(FileChecker(script, view, outer and outer.module, bound))
+        if needs_value and not module.has_value:
+            end = script.span._replace(start=script.span.end)
+            raise CheckError("There is nothing to roll.", end, "End the text with an expression, such as `2d6`.")
+        for file in files:
+            if file.guessed_encoding:
+                warning = encoding_warning(file.source())
+                module.warnings[warning.message, warning.span] = warning
+        self._main, self._sources = module.main, view.sources
+        self._heading = _Heading(script, shown, module)
+        self._small = small_bound(shelf.limits)
+        self._entry: Any = None
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The variables that it may read, in order of first use."""
+        return inputs_of(self._main)
+
+    @property
+    def constant(self) -> bool:
+        """Whether it needs neither dice nor variables."""
+        return not (self._main.rolls or self._main.reads_inputs)
+
+    @property
+    def warnings(self) -> tuple[DiceWarning, ...]:
+        return self._heading.warnings
+
+    def roll(
+        self,
+        variables: Variables | None = None,
+        *,
+        seed: int | str | None = None,
+        rng: Random | None = None,
+        dice: Iterable[int | Fraction | float] | None = None,
+    ) -> Result:
+        """Roll once. `dice` are faces to use; `seed` or `rng` rolls all, or those that follow them."""
+        if type(variables) is not dict:
+            variables = NO_VARIABLES if variables is None else checked_variables(variables)
+        if seed is None and rng is None and dice is None:
+            run = Throw(self._limits, self._small, variables, UNSEEDED)
+            value = self._evaluate(run)
+        else:
+            run, value = self._roll_from(variables, seed, rng, dice)
+        closing = run.closing if self._module.ends_in_comparison else None
+        return Result(self._heading, value, closing, run.faces, run.log)
+
+    def _roll_from(
+        self,
+        variables: Variables,
+        seed: int | str | None,
+        rng: Random | None,
+        dice: Iterable[Any] | None,
+        frame: list[Value] | None = None,
+    ) -> tuple[Throw, Value]:
+        source = choose_source(seed, rng)
+        script = None if dice is None else Script(dice, source)
+        run = Throw(self._limits, self._small, variables, script.draw if script else source or UNSEEDED)
+        value = self._evaluate(run, frame)
+        try:
+            if script:
+                script.finish()
+        except DiceError as error:
+            raise error._at(self._heading.span) from None
+        return run, value
+
+    def _evaluate(self, run: Throw, frame: list[Value] | None = None) -> Value:
+        """A caller that passes an empty `frame` finds the text's `let`s in it afterwards."""
+        try:
+            entry = self._entry
+            if entry is None:
+                entry = self._entry = Roller.entry(self._main)
+            evaluate, size, cost, _ = entry
+            run.steps -= cost
+            if run.steps < 0:
+                run.run_out()
+            if frame is None:
+                frame = [None] * size
+            else:
+                frame += [None] * size
+            value = evaluate(frame, run)
+            if run.read_containers:
+                # A field of the host's that is no value must fail now, not when the result is read.
+                for part in (value, *(run.closing or ())):
+                    weigh(run, part)
+                    to_plain(part)
+        except DiceError as error:
+            error._at(self._heading.span)
+            raise
+        except RecursionError:
+            raise stack_exceeded(self._heading.span) from None
+        return value
+
+    def odds(
+        self,
+        variables: Variables | None = None,
+        *,
+        tolerance: float | Fraction = 1e-9,
+        progress: Progress | None = None,
+    ) -> "Odds":
+        """The exact odds. Of a roll without end, `tolerance` is the most that may stay unresolved."""
+        from ..probability.solver import odds_of
+        from .odds import Odds
+
+        if isinstance(tolerance, bool) or not 0 <= tolerance < 1:
+            raise ValueError("tolerance must be at least 0, and below 1")
+        variables = checked_variables(variables)
+        # A float stands for both its decimal and its binary value, so keep within the smaller.
+        within = min(Fraction(tolerance), Fraction(str(tolerance)))
+        try:
+            rolls = any(isinstance(given, Program) for given in read_variables(self._main, variables))
+            dist = odds_of(self._main, self._limits, variables, inputs_roll=rolls, tolerance=within, progress=progress)
+        except DiceError as error:
+            error._at(self._heading.span)
+            raise
+        except RecursionError:
+            raise stack_exceeded(self._heading.span) from None
+        return Odds(dist.weights, dist.denominator, True, self.warnings)
+
+    def simulate(
+        self,
+        variables: Variables | None = None,
+        *,
+        rolls: int = 100_000,
+        seed: int | str | None = None,
+        progress: Progress | None = None,
+        max_steps: int | None = None,
+    ) -> "Odds":
+        """Odds estimated from `rolls` rolls, or from fewer if `max_steps` of work are spent first."""
+        from .simulation import estimate
+
+        return estimate(self, checked_variables(variables), rolls, seed, progress, max_steps)
+
+    def __str__(self) -> str:
+        return _unparsed(self._module.script)
+
+    def __repr__(self) -> str:
+        return f"<Program {quote(str(self))}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        outer = self._outer
+        texts = {statement.span.source.text for statement in self._module.script.statements}
+        sources = self._sources | (outer.sources if outer else {})
+        portable = self._shelf.portable(sources, [*texts, outer.found.text if outer else ""])
+        return _restore, (portable, outer and outer.found, self._parts)
+
+
+def _restore(portable: tuple[Any, ...], outer: Found | None, parts: Parts) -> Program:
+    checking = Checking(restored(*portable))
+    return Program(checking, outer and checking.ruleset(outer), parts)
+
+
+def checked_variables(variables: Any) -> Variables:
+    if variables is None:
+        return NO_VARIABLES
+    if not isinstance(variables, Mapping):
+        raise RollError(f"The variables must be a mapping, not a Python {quote(type(variables).__name__)}.")
+    return variables
+
+
+def _joined(files: list[nodes.Script], text: nodes.Script) -> tuple[nodes.Script, tuple[nodes.Node, ...]]:
+    """The files, less their closing expressions, before the text; and the statements to echo."""
+    before = [node for file in files for node in file.statements if isinstance(node, nodes.STATEMENTS)]
+    if text.statements:
+        return nodes.Script(text.span, (*before, *text.statements)), text.statements
+    closing = tuple(node for node in files[-1].statements[-1:] if not isinstance(node, nodes.STATEMENTS))
+    return nodes.Script(files[-1].span, (*before, *closing)), closing

@@ -1,0 +1,165 @@
+"""What a roll gave, and how."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from ..errors import DiceWarning
+from ..evaluation.run import Event
+from ..plain import to_json, to_plain
+from ..render import roll_json, roll_text
+from ..rolling.tracing import Tracer, label_totals, physical_dice
+from ..source import Span
+from ..trace import Die, Step
+from ..values import Number, Value, as_number, as_truth, countable
+
+
+class Heading(NamedTuple):
+    """What all of a program's results share."""
+
+    echo: str
+    span: Span
+    warnings: tuple[DiceWarning, ...]
+
+
+class Result:
+    """One roll. Only the faces are recorded while rolling; the trace is built when it is asked for."""
+
+    __slots__ = ("_closing", "_faces", "_heading", "_log", "_value")
+
+    def __init__(
+        self,
+        heading: Any,
+        value: Value,
+        closing: tuple[Value, str, Value] | None,
+        faces: Sequence[Number],
+        log: Sequence[Event],
+    ) -> None:
+        self._heading = heading  # anything with a `Heading`'s attributes
+        self._value = value
+        self._closing = closing
+        self._faces = faces
+        self._log = log
+
+    @property
+    def value(self) -> Any:
+        """The value, as a plain value."""
+        return to_plain(self._value)
+
+    @property
+    def total(self) -> int | Fraction | None:
+        """The left side's number if the text ends in a comparison, else the value as a number."""
+        if self._closing:
+            left, word, _ = self._closing
+            return countable(left) if word == "vs" else as_number(left)
+        value = self._value
+        return value if type(value) is int else as_number(value)
+
+    @property
+    def success(self) -> bool | None:
+        """The value as a truth."""
+        verdict = as_truth(self._value)
+        return None if verdict is None else verdict.holds
+
+    @property
+    def faces(self) -> tuple[int | Fraction, ...]:
+        """Every face in the order rolled. Given as `dice`, they replay the roll."""
+        return tuple(self._faces)
+
+    @property
+    def warnings(self) -> tuple[DiceWarning, ...]:
+        return tuple(self._heading.warnings)
+
+    @property
+    def dice(self) -> tuple[Die, ...]:
+        """Each die that was thrown, once, for drawing them."""
+        return physical_dice(self._log)
+
+    @property
+    def labels(self) -> dict[str, int | Fraction]:
+        """Each label's subtotal."""
+        return label_totals(self._log)
+
+    @property
+    def trace(self) -> Step:
+        return Tracer(self._log).tree(self._heading.span, self.value)
+
+    def render(self, style: str = "text", max_length: int | None = None) -> str:
+        """The roll as `"text"`, `"markdown"`, `"html"` or `"ansi"`, in `max_length` characters at most."""
+        closing = self._closing
+        compared = closing and (to_plain(closing[0]), closing[1], to_plain(closing[2]))
+        return roll_text.render(self._heading.echo, self.trace, compared, style, max_length)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON values."""
+        return {
+            "value": to_json(self.value),
+            "total": to_json(self.total),
+            "success": self.success,
+            "faces": [face if type(face) is int else to_json(face) for face in self._faces],
+            "trace": roll_json.node_json(self.trace),
+            "labels": to_json(self.labels),
+            "warnings": [str.__str__(warning) for warning in self.warnings],
+        }
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+    def __repr__(self) -> str:
+        return f"<Result {roll_text.brief(self.value)}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self.faces)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self._heading.echo, self.faces, repr(self.success), self.value, self.total
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The log refers to compiled code, so what is built from it travels instead."""
+        heading = Heading(self._heading.echo, self._heading.span, self.warnings)
+        closing = self._closing and tuple(map(settled, self._closing))
+        built = self.dice, self.labels, self.trace
+        return _Restored, (heading, settled(self._value), closing, self.faces, built)
+
+
+def settled(value: Value) -> Value:
+    """A value with its dice replaced by their number."""
+    kind = type(value)
+    if kind is tuple:
+        return tuple([member if type(member) is int else settled(member) for member in value])
+    if isinstance(value, dict):
+        return kind({name: field if type(field) is int else settled(field) for name, field in value.items()})
+    return value.total if getattr(value, "kind", None) == "dice" else value
+
+
+class _Restored(Result):
+    __slots__ = ("_built",)
+
+    def __init__(
+        self,
+        heading: Heading,
+        value: Value,
+        closing: tuple[Value, str, Value] | None,
+        faces: Sequence[Number],
+        built: tuple[tuple[Die, ...], dict[str, Number], Step],
+    ) -> None:
+        super().__init__(heading, value, closing, faces, ())
+        self._built = built
+
+    @property
+    def dice(self) -> tuple[Die, ...]:
+        return self._built[0]
+
+    @property
+    def labels(self) -> dict[str, int | Fraction]:
+        return dict(self._built[1])
+
+    @property
+    def trace(self) -> Step:
+        return self._built[2]

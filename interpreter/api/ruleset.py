@@ -1,0 +1,173 @@
+"""A loaded `.dice` file, and its rules as Python sees them."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..checker.module import Bound
+from ..errors import DiceWarning, did_you_mean, quote
+from ..inert import shorten
+from ..limits import Meter
+from ..plain import from_plain
+from ..source import Source, Span
+from ..syntax import nodes
+from ..syntax.printer import signature, unparse
+from ..values import literal
+from .finding import SUFFIX, Found
+from .program import Parts, Program
+from .scope import Scope
+from .shelf import Checked, Checking, Shelf, restored
+
+if TYPE_CHECKING:
+    from .examples import ExampleResult
+
+
+class Parameter(str):
+    """A parameter's name. `default` is its default as written, and `rolls` marks a `roll` parameter."""
+
+    default: str | None = None
+    rolls = False
+
+    @property
+    def name(self) -> str:
+        return str.__str__(self)
+
+
+class RuleDescription:
+    """What a rule's definition says of it."""
+
+    def __init__(self, node: nodes.Rule, examples: tuple[nodes.Example, ...] = ()) -> None:
+        self._node, self._examples = node, examples
+
+    @property
+    def name(self) -> str:
+        return self._node.name
+
+    @property
+    def doc(self) -> str:
+        return self._node.doc
+
+    @property
+    def signature(self) -> str:
+        return signature(self._node)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        parameters = []
+        for node in self._node.parameters:
+            parameter = Parameter(node.name)
+            parameter.default, parameter.rolls = node.default and unparse(node.default), node.rolls
+            parameters.append(parameter)
+        return tuple(parameters)
+
+    @property
+    def examples(self) -> tuple[str, ...]:
+        """The examples that name it, as written."""
+        return tuple(node.span.text for node in self._examples if self.name in nodes.mentioned_names(node))
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.signature}>"
+
+
+class Rule(RuleDescription):
+    """Calling it with its arguments gives a `Program`."""
+
+    def __init__(self, node: nodes.Rule, ruleset: "Ruleset") -> None:
+        super().__init__(node, tuple(example.node for example in ruleset._checked.module.examples))
+        self._ruleset = ruleset
+
+    def __call__(self, /, *arguments: Any, **named: Any) -> Program:
+        shelf = self._ruleset._shelf
+        meter = Meter(shelf.limits, shelf.limits.steps)
+        bound: dict[str, Any] = {}
+        text = f"{self.name}("
+        places = []
+        # Each argument becomes a name that is spelled as its value, so the call prints as it would be typed.
+        for keyword, given in [*((None, given) for given in arguments), *named.items()]:
+            keyword = keyword and unicodedata.normalize("NFC", keyword)
+            if isinstance(given, Program):
+                value, spelled = given, f"({given})" if "\n" in str(given) else str(given)
+                while spelled in bound or spelled == self.name:
+                    spelled = f"({spelled})"
+            else:
+                value = Bound(from_plain(meter, given, f"The argument {quote(keyword)}" if keyword else "An argument"))
+                spelled = literal(value.value)
+            bound[spelled] = value
+            text += ", " * bool(places)
+            start = len(text)
+            text += f"{keyword} = {shorten(spelled, 200)}" if keyword else shorten(spelled, 200)
+            places.append((start, len(text), keyword, spelled))
+        source = Source(text.replace("\r", " ") + ")")
+        whole = Span(source, 0, len(source.text))
+        items = tuple(
+            nodes.Item(span := Span(source, start, end), keyword, nodes.Name(span, spelled))
+            for start, end, keyword, spelled in places
+        )
+        call = nodes.Call(whole, nodes.Name(Span(source, 0, len(self.name)), self.name), items)
+        return Program(Checking(shelf), self._ruleset._checked, Parts(nodes.Script(whole, (call,)), (), bound))
+
+
+class UnknownRule(KeyError):
+    def __str__(self) -> str:
+        return " ".join(self.args[1:])
+
+
+class Ruleset(Scope, Mapping[str, Rule]):
+    """A file's rules by name, as they were when it was loaded. Its texts see its names unqualified."""
+
+    def __init__(self, shelf: Shelf, checked: Checked) -> None:
+        super().__init__(shelf, checked)
+        self._checked = checked
+        self._nodes = {
+            node.name: node
+            for node in checked.module.script.statements
+            if isinstance(node, nodes.Rule) and not node.name.startswith("_")
+        }
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self._checked.found.name or "").removesuffix(SUFFIX)
+
+    @property
+    def doc(self) -> str:
+        return self._checked.module.script.doc
+
+    @property
+    def warnings(self) -> tuple[DiceWarning, ...]:
+        return tuple(self._checked.module.warnings.values())
+
+    def test(self) -> tuple["ExampleResult", ...]:
+        """Run its examples."""
+        from .examples import run_examples
+
+        return run_examples(self._checked.module, self._shelf.limits)
+
+    def __getitem__(self, name: str) -> Rule:
+        if name not in self._nodes:
+            raise UnknownRule(name, f"There is no rule {quote(str(name))}.", did_you_mean(str(name), self._nodes) or "")
+        return Rule(self._nodes[name], self)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._nodes)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ruleset) and self._checked.found == other._checked.found
+
+    def __hash__(self) -> int:
+        return hash(self._checked.found)
+
+    def __repr__(self) -> str:
+        return f"<Ruleset {self.name}: {shorten(', '.join(self), 200)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        found, _, sources = self._checked
+        return _restore, (self._shelf.portable(sources, [found.text]), found)
+
+
+def _restore(portable: tuple[Any, ...], found: Found) -> Ruleset:
+    shelf = restored(*portable)
+    return Ruleset(shelf, Checking(shelf).ruleset(found))

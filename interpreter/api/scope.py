@@ -1,0 +1,84 @@
+"""What an engine and a ruleset have in common: they turn texts into programs."""
+
+import os
+from collections.abc import Iterable
+from fractions import Fraction
+from random import Random
+from typing import TYPE_CHECKING
+
+from .cache import Cache
+from .finding import read_named_file
+from .program import Parts, Program, Progress, Variables
+from .result import Result
+from .shelf import Checked, Checking, Shelf
+
+if TYPE_CHECKING:
+    from .odds import Odds
+
+
+class Scope:
+    def __init__(self, shelf: Shelf, outer: Checked | None) -> None:
+        self._shelf, self._outer = shelf, outer
+        self._fixed: Cache[str, Program] = Cache()  # programs that use nothing that can change
+        self._changeable: Cache[str, Program] = Cache()
+
+    def compile(self, text: str, *, files: Iterable[str | os.PathLike[str]] = ()) -> Program:
+        """Parse and check a text once.
+
+        `files` stand before it, less their closing expressions. With an empty text, the last one's is rolled.
+        """
+        shelf = self._shelf
+        if files or type(text) is not str:
+            read = tuple([read_named_file(path, shelf.limits) for path in files])
+            return Program(Checking(shelf), self._outer, Parts(shelf.source_of(text), read))
+        program = self._fixed.get(text)
+        if program is not None:
+            return program
+        checking = Checking(shelf)
+        program = self._changeable.get(text)
+        if program is None or not checking.unchanged(program._sources):
+            program = Program(checking, self._outer, Parts(shelf.source_of(text)))
+            changeable = program._sources and any(map(shelf.finder.can_change, program._sources))
+            (self._changeable if changeable else self._fixed).put(text, program, len(text) + checking.weight)
+        return program
+
+    def roll(
+        self,
+        text: str,
+        variables: Variables | None = None,
+        *,
+        seed: int | str | None = None,
+        rng: Random | None = None,
+        dice: Iterable[int | Fraction | float] | None = None,
+    ) -> Result:
+        """Roll a text. `dice` are faces to use; `seed` or `rng` rolls all, or those that follow them."""
+        entry = self._fixed.recent.get(text) if type(text) is str else None
+        program = entry[0] if entry else self.compile(text)
+        if seed is None and rng is None and dice is None:
+            return program.roll(variables)
+        return program.roll(variables, seed=seed, rng=rng, dice=dice)
+
+    def odds(
+        self,
+        text: str,
+        variables: Variables | None = None,
+        *,
+        tolerance: float | Fraction = 1e-9,
+        progress: Progress | None = None,
+    ) -> "Odds":
+        """A text's exact odds. Of a roll without end, `tolerance` is the most that may stay unresolved."""
+        return self.compile(text).odds(variables, tolerance=tolerance, progress=progress)
+
+    def simulate(
+        self,
+        text: str,
+        variables: Variables | None = None,
+        *,
+        rolls: int = 100_000,
+        seed: int | str | None = None,
+        progress: Progress | None = None,
+        max_steps: int | None = None,
+    ) -> "Odds":
+        """A text's odds, estimated from `rolls` rolls, or from fewer if `max_steps` of work are spent first."""
+        program = self.compile(text)
+        return program.simulate(variables, rolls=rolls, seed=seed, progress=progress, max_steps=max_steps)

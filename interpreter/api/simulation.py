@@ -1,0 +1,69 @@
+"""Estimates odds by rolling many times."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..errors import DiceError
+from ..limits import Meter, exceeded
+from ..rolling.randomness import UNSEEDED, choose_source
+from ..rolling.throwing import Throw
+from ..values import Value, literal, weigh
+from .odds import Odds
+from .result import settled
+
+if TYPE_CHECKING:
+    from .program import Program, Progress
+
+_STEPS_BETWEEN_REPORTS = 200_000
+
+
+class _Memory(Meter):
+    """The different outcomes must all be held, which the `odds` limit bounds."""
+
+    def run_out(self) -> None:
+        error = exceeded(self.limits, "odds")
+        error.hint = "There are too many different outcomes to hold. Ask for fewer rolls, or for one field."
+        raise error
+
+
+def estimate(
+    program: "Program",
+    variables: Mapping[str, Any],
+    rolls: int,
+    seed: int | str | None,
+    progress: "Progress | None",
+    max_steps: int | None,
+) -> Odds:
+    if type(rolls) is not int or rolls < 1:
+        raise ValueError("rolls must be a whole number, 1 or more")
+    source = choose_source(seed, None) or UNSEEDED
+    limits, small, evaluate = program._limits, program._small, program._evaluate
+    memory = _Memory(limits, max(limits.odds, type(limits)().odds))
+    counts: dict[Value, int] = {}
+    done = spent = next_report = 0
+    while done < rolls:
+        if spent >= next_report:
+            if done and max_steps is not None and spent >= max_steps:
+                break
+            if progress:
+                progress(done, rolls)
+            next_report = spent + min(_STEPS_BETWEEN_REPORTS, max_steps or _STEPS_BETWEEN_REPORTS)
+        run = Throw(limits, small, variables, source)
+        try:
+            value = evaluate(run)
+            if type(value) is not int:
+                value = settled(value)
+            if value in counts:
+                counts[value] += 1
+            else:
+                counts[value] = 1
+                weigh(memory, value)
+        except DiceError as error:
+            if run.faces and len(run.faces) <= 30 and run.steps >= 0 <= memory.steps:
+                error._add_hint(f"It happens on the dice {', '.join(map(literal, run.faces))}.")
+            raise
+        done += 1
+        spent += limits.steps - run.steps + 10
+    if progress:
+        progress(done, done)
+    return Odds(counts, done, False, program.warnings)

@@ -1,0 +1,79 @@
+"""How each kind of output marks the parts of a roll."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .. import inert
+
+
+class Style(NamedTuple):
+    """Each mark is a format for text that is already escaped. No mark is told by colour alone."""
+
+    escape: Callable[[str], str]
+    whole: str = "{}"
+    dice: str = "[{}]"
+    dropped: str = "({})"
+    struck: str = "{}->"
+    exploded: str = "{}"
+    hit: str = "{}"
+    miss: str = "{}"
+    star: str = "*"
+    quiet: str = "{}"
+    success: str = "{}"
+    failure: str = "{}"
+    neutral: str = "{}"
+    bullet: str | None = None  # for a format that would not keep spaces at a line's start
+
+
+def _ansi(code: str, form: str = "{}") -> str:
+    return f"\x1b[{code}m{form}\x1b[0m"
+
+
+def _tag(name: str, role: str, form: str = "{}") -> str:
+    return f'<{name} class="dicelang-{role}">{form}</{name}>'
+
+
+STYLES = {
+    "text": Style(inert.plain),
+    "ansi": Style(
+        inert.plain,
+        dropped=_ansi("2", "({})"),
+        struck=_ansi("2;9") + "->",
+        exploded=_ansi("33"),
+        hit=_ansi("32"),
+        miss=_ansi("31"),
+        quiet=_ansi("2"),
+        success=_ansi("1;32"),
+        failure=_ansi("1;31"),
+        neutral=_ansi("1"),
+    ),
+    "markdown": Style(
+        inert.markdown,
+        dice="\\[{}\\]",
+        dropped="~~({})~~",
+        struck="{}-\\>",
+        star="\\*",
+        success="**{}**",
+        failure="**{}**",
+        neutral="**{}**",
+        bullet="- ",
+    ),
+    "html": Style(
+        inert.html,
+        whole=_tag("pre", "roll"),
+        dropped=_tag("del", "dropped", "({})"),
+        struck=_tag("del", "rerolled") + "-&gt;",
+        exploded=_tag("span", "exploded"),
+        hit=_tag("b", "hit"),
+        miss=_tag("span", "miss"),
+        success=_tag("strong", "success"),
+        failure=_tag("strong", "failure"),
+        neutral=_tag("strong", "result"),
+    ),
+}
+
+
+def style_named(name: str) -> Style:
+    if name not in STYLES:
+        inert.escape_for(name)
+    return STYLES[name]
