@@ -134,7 +134,13 @@ class Modify(Core):
     __slots__ = ("arguments", "operand", "recipe")
 
     def __init__(self, span: Span, operand: Core, recipe: Recipe, arguments: Sequence[Core]) -> None:
-        self.span, self.kind, self.operand, self.recipe, self.arguments = span, "dice", operand, recipe, arguments
+        self.span, self.kind, self.operand, self.recipe, self.arguments = (
+            span,
+            "dice",
+            operand,
+            recipe,
+            arguments,
+        )
 
     def parts(self) -> Sequence[Core]:
         return (self.operand, *self.arguments)

@@ -12,11 +12,13 @@ _CONTEXT = 45  # characters of a long line shown on each side of the fault
 _CALLS_SHOWN = 3  # at each end of a long chain of calls
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(
-        0 if unicodedata.category(c) in ("Mn", "Me", "Cf") else 1 + (unicodedata.east_asian_width(c) in "WF")
+        0
+        if unicodedata.category(c) in ("Mn", "Me", "Cf")
+        else 1 + (unicodedata.east_asian_width(c) in "WF")
         for c in text
     )
 
@@ -40,8 +42,8 @@ def _underlined(span: Span) -> list[str]:
     def shown(end: int) -> str:
         return ("..." if first > line_start else "") + inert.plain(text[first:end].replace("\t", " "))
 
-    indent = _width(shown(span.start))
-    carets = "^" * max(1, _width(shown(marked_end)) - indent)
+    indent = display_width(shown(span.start))
+    carets = "^" * max(1, display_width(shown(marked_end)) - indent)
     return [f"  {shown(last)}{'...' if last < line_end else ''}", f"  {' ' * indent}{carets}"]
 
 
@@ -118,10 +120,11 @@ class DiceError(_Located, Exception):
         while True:
             text = inert.shorten(str(self), room)
             if style == "markdown":
-                # Only a backtick could close the fence, and the fence keeps the caret in line.
-                text = "```\n" + text.replace("`", "'") + "\n```"
+                text = inert.fenced(text)
             elif style == "html":
-                text = '<pre class="dicelang-error">' + "\n".join(map(inert.html, text.split("\n"))) + "</pre>"
+                text = (
+                    '<pre class="dicelang-error">' + "\n".join(map(inert.html, text.split("\n"))) + "</pre>"
+                )
             elif style == "ansi":
                 heading, newline, rest = text.partition("\n")
                 text = f"\x1b[1;31m{heading}\x1b[0m{newline}{rest}"

@@ -24,21 +24,3 @@ def config_folder() -> str | None:
 
 def state_folder() -> str | None:
     return _folder("XDG_STATE_HOME", "~/.local/state", "~/Library/Application Support")
-
-
-def write_atomically(path: str, data: bytes) -> None:
-    """Replace a file whole or not at all, keeping its permissions and any link that leads to it."""
-    path = os.path.realpath(path)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.{os.urandom(6).hex()}.tmp"
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.path.exists(path):
-            os.chmod(draft, os.stat(path).st_mode)
-        os.replace(draft, path)
-    finally:
-        if os.path.exists(draft):
-            os.unlink(draft)

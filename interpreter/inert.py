@@ -30,6 +30,11 @@ def markdown(text: str) -> str:
     return _LINK.sub(lambda found: found[0] + _BREAK, escaped)
 
 
+def fenced(lines: str) -> str:
+    """Plain lines as a Markdown block that keeps their columns. Only a backtick could close it."""
+    return "```\n" + lines.replace("`", "'") + "\n```"
+
+
 def html(text: str) -> str:
     return plain(text).translate(_HTML)
 

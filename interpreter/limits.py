@@ -39,7 +39,9 @@ class Limits:
 
 def exceeded(limits: Limits, name: str, span: Span | None = None) -> LimitError:
     message = f"{_WHAT_IS_TOO_MUCH[name].format(getattr(limits, name))} (the `{name}` limit)."
-    hint = f"A host can raise it with `Engine(limits=Limits({name}=...))`, the command with `--limit {name}=N`."
+    hint = (
+        f"A host can raise it with `Engine(limits=Limits({name}=...))`, the command with `--limit {name}=N`."
+    )
     if name == "odds":
         hint = f"`simulate` estimates them instead. {hint}"
     error = LimitError(message, span, hint)

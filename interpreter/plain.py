@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import DiceError, RollError, quote
 from .limits import Meter, exceeded
-from .values import FALSE, TRUE, Record, Truth, Value, bounded, digits_of, kind_of
+from .values import FALSE, TRUE, Number, Record, Truth, Value, bounded, digits_of, kind_of
 
 
 def to_plain(value: Value) -> Any:
@@ -37,6 +37,13 @@ def to_json(value: Any) -> Any:
     return value
 
 
+def number_in(value: Any) -> Number | None:
+    """The number that a plain value is, or stands in for."""
+    if type(value) is dict:
+        return number_in(value.get("total"))
+    return value if type(value) in (int, Fraction) else None
+
+
 def fraction_text(value: Fraction) -> str:
     numerator = digits_of(value.numerator)
     return numerator if value.denominator == 1 else f"{numerator}/{digits_of(value.denominator)}"
@@ -53,7 +60,9 @@ class Unreadable:
         raise type(self._error)(self._error.message, hint=self._error.hint)
 
 
-def from_plain(meter: Meter, value: Any, what: str, inside: tuple[int, ...] = (), *, lenient: bool = False) -> Value:
+def from_plain(
+    meter: Meter, value: Any, what: str, inside: tuple[int, ...] = (), *, lenient: bool = False
+) -> Value:
     """A host's value as the language's own. `what` names it in an error; `inside` holds its containers."""
     meter.charge(1)
     if isinstance(value, bool):

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 
 class Source:
-    """A text to be parsed. `name` is shown in errors; `path` is the real file behind it, if any."""
+    """A text to be parsed.
+
+    `name` is shown in errors. `path` is the real file behind it, and `root` a folder that it may `use` from.
+    """
 
     def __init__(
         self,
@@ -16,6 +19,7 @@ class Source:
         name: str | None = None,
         path: str | None = None,
         *,
+        root: str | None = None,
         guessed_encoding: bool = False,
         first_line: int = 1,
     ) -> None:
@@ -24,6 +28,7 @@ class Source:
         self.text = text.removeprefix("\ufeff")
         self.name = name
         self.path = path
+        self.root = root
         self.guessed_encoding = guessed_encoding
         self.first_line = first_line
 

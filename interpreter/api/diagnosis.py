@@ -5,7 +5,6 @@ import re
 from ..checker.files import FileChecker
 from ..checker.module import Module
 from ..errors import DiceError, DiceWarning, ParseError
-from ..source import Source
 from ..syntax import nodes
 from .finding import Found
 from .shelf import Checking, Shelf, View, check
@@ -23,7 +22,7 @@ def check_as_written(shelf: Shelf, found: Found) -> Module:
     if found.shipped:
         return Checking(shelf).ruleset(found).module
     script = shelf.parse(found.source())
-    return check(FileChecker(script, View(Checking(shelf), found.root)), as_file=is_ruleset(script))
+    return check(FileChecker(script, View(Checking(shelf))), as_file=is_ruleset(script))
 
 
 def diagnose(shelf: Shelf, found: Found) -> tuple[DiceError | DiceWarning, ...]:
@@ -33,7 +32,7 @@ def diagnose(shelf: Shelf, found: Found) -> tuple[DiceError | DiceWarning, ...]:
     if script is not None:
         as_file = is_ruleset(script) and not errors
         try:
-            module = check(FileChecker(script, View(Checking(shelf), found.root), errors=errors), as_file=as_file)
+            module = check(FileChecker(script, View(Checking(shelf)), errors=errors), as_file=as_file)
             warnings += module.warnings.values()
         except DiceError as error:
             errors.append(error)
@@ -44,10 +43,14 @@ def diagnose(shelf: Shelf, found: Found) -> tuple[DiceError | DiceWarning, ...]:
         if not (getattr(error, "_unknown_name", False) and error.span and error.span.text in lost)
     ]
     unique = {(fault.file, fault.line, fault.column, fault.message): fault for fault in faults + [*warnings]}
-    return tuple(sorted(unique.values(), key=lambda fault: (fault.file != found.name, fault.line, fault.column)))
+    return tuple(
+        sorted(unique.values(), key=lambda fault: (fault.file != found.name, fault.line, fault.column))
+    )
 
 
-def _parse_what_can_be(shelf: Shelf, found: Found, errors: list[DiceError]) -> tuple[nodes.Script | None, set[str]]:
+def _parse_what_can_be(
+    shelf: Shelf, found: Found, errors: list[DiceError]
+) -> tuple[nodes.Script | None, set[str]]:
     """Blank out each definition that does not parse. Also gives the names that were lost that way."""
     source = found.source()
     lost: set[str] = set()
@@ -70,5 +73,5 @@ def _parse_what_can_be(shelf: Shelf, found: Found, errors: list[DiceError]) -> t
         opening = _DEFINITION.match(text, start)
         lost.add(opening[1] if opening else "")
         blanked = text[:start] + re.sub(r"[^\n]", " ", text[start:end]) + text[end:]
-        source = Source(blanked, source.name, source.path, guessed_encoding=source.guessed_encoding)
+        source = found._replace(text=blanked).source()
     return None, lost

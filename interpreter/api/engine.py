@@ -83,13 +83,18 @@ class Engine(Scope):
         if isinstance(name_or_path, os.PathLike):
             return read_named_file(name_or_path, self.limits)
         if not isinstance(name_or_path, str):
-            raise CheckError(f"A name or a path is needed, not a Python {quote(type(name_or_path).__name__)}.")
+            raise CheckError(
+                f"A name or a path is needed, not a Python {quote(type(name_or_path).__name__)}."
+            )
         name = unicodedata.normalize("NFC", name_or_path)
         if any(mark in name for mark in "./\\"):
             searched = None if os.path.exists(name_or_path) else finder.find(Request(name_or_path, True))
             return searched or read_named_file(name_or_path, self.limits)
         found = finder.find(Request(name, False))
         if found is None:
-            hint = did_you_mean(name, finder.names()) or f"A file is named by its path, as in `{name[:40]}{SUFFIX}`."
+            hint = (
+                did_you_mean(name, finder.names())
+                or f"A file is named by its path, as in `{name[:40]}{SUFFIX}`."
+            )
             raise CheckError(f"There is no ruleset {quote(name)}.", hint=hint)
         return found

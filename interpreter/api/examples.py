@@ -41,7 +41,9 @@ class _Trial(Throw):
         names = {slot: value for slot, value in enumerate(frame) if value is not None}
         need = TRUTH if node.word == "chance" else NUMBER
         try:
-            dist = odds_of(node.operand, self.limits, {}, inputs_roll=False, tolerance=_TOLERANCE, names=names, need=need)
+            dist = odds_of(
+                node.operand, self.limits, {}, inputs_roll=False, tolerance=_TOLERANCE, names=names, need=need
+            )
             odds = Odds(*dist)
             figure = odds.chance if node.word == "chance" else odds.mean
         except DiceError as error:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .. import rulesets
 from ..errors import CheckError, quote
 from ..limits import Limits, exceeded
-from ..source import Source, decode
+from ..source import Source
+from ..storage import read_text
 
 Loader = Callable[[str], str | None]
 SUFFIX = ".dice"
@@ -34,7 +35,7 @@ class Found(NamedTuple):
     shipped: bool = False
 
     def source(self) -> Source:
-        return Source(self.text, self.name, self.path, guessed_encoding=self.guessed_encoding)
+        return Source(self.text, self.name, self.path, root=self.root, guessed_encoding=self.guessed_encoding)
 
 
 @cache
@@ -65,18 +66,7 @@ def _names_in(folder: str) -> list[str]:
 
 
 def read_file(path: str, name: str, limits: Limits, root: str | None = None) -> Found:
-    most_bytes = 4 * limits.file + 4
-    try:
-        with open(path, "rb") as file:
-            data = b""
-            while len(data) <= most_bytes and (more := file.read(1 << 16)):
-                data += more
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "that is not a file's name"
-        raise CheckError(f"Cannot read {quote(name)}: {reason.lower()}.") from error
-    text, guessed = decode(data)
-    if len(text) > limits.file or len(data) > most_bytes:
-        raise exceeded(limits, "file")
+    text, guessed = read_text(path, name, limits)
     return Found(text, name, os.path.realpath(path), root, guessed)
 
 
@@ -118,7 +108,9 @@ class Finder:
         try:
             text = self.loader(name) if self.loader else None
         except Exception as error:
-            raise CheckError(f"The host's loader failed on {quote(name)} ({type(error).__name__}).") from error
+            raise CheckError(
+                f"The host's loader failed on {quote(name)} ({type(error).__name__})."
+            ) from error
         if text is None:
             return None
         if not isinstance(text, str):

@@ -102,7 +102,9 @@ class Odds:
         weight = self._weights.get(wanted, 0)
         if not self._whole and type(wanted) is not Record:
             records = [(record, share) for record, share in self._weights.items() if type(record) is Record]
-            weight += sum(share for record, share in records if wanted in (as_number(record), as_truth(record)))
+            weight += sum(
+                share for record, share in records if wanted in (as_number(record), as_truth(record))
+            )
         return Fraction(weight, self._denominator)
 
     @cached_property
@@ -139,7 +141,9 @@ class Odds:
     def _between(self, least: float | Fraction, most: float | Fraction) -> Fraction | None:
         if self._numbers is None:
             return None
-        return Fraction(sum(w for number, w in self._numbers.items() if least <= number <= most), self._denominator)
+        return Fraction(
+            sum(w for number, w in self._numbers.items() if least <= number <= most), self._denominator
+        )
 
     @cached_property
     def _scaled(self) -> tuple[Mapping[Any, int], int]:
@@ -164,7 +168,11 @@ class Odds:
     def mean(self) -> Fraction | None:
         """Over the resolved outcomes; `None` unless they are numbers."""
         numbers, scale = self._scaled
-        return Fraction(sum(map(int.__mul__, numbers, numbers.values())), self._mass * scale) if numbers else None
+        return (
+            Fraction(sum(map(int.__mul__, numbers, numbers.values())), self._mass * scale)
+            if numbers
+            else None
+        )
 
     @cached_property
     def stdev(self) -> float | None:
@@ -228,11 +236,18 @@ class Odds:
             "outcomes": [{"value": to_json(v), "probability": fraction_text(p)} for v, p in self.outcomes],
             "unresolved": fraction_text(self.unresolved),
             "chance": None if chance is None else fraction_text(chance),
-            "mean": None if self.mean is None else float(self.mean) if abs(self.mean) < 1e300 else round(self.mean),
+            "mean": None
+            if self.mean is None
+            else float(self.mean)
+            if abs(self.mean) < 1e300
+            else round(self.mean),
             "stdev": None if stdev == math.inf else stdev,
         }
         if not self._exact:
-            described |= {"rolls": self.rolls, "interval": None if chance is None else [*self.interval(chance)]}
+            described |= {
+                "rolls": self.rolls,
+                "interval": None if chance is None else [*self.interval(chance)],
+            }
         return described
 
     def __str__(self) -> str:

@@ -22,7 +22,7 @@ from ..values import Value, weigh
 from .finding import Found
 from .inputs import inputs_of, read_variables
 from .result import Result
-from .shelf import Checked, Checking, Shelf, View, check, restored
+from .shelf import Checked, Checking, View, check, restored
 
 if TYPE_CHECKING:
     from .odds import Odds
@@ -39,6 +39,7 @@ class Parts(NamedTuple):
     text: Source | nodes.Script
     files: tuple[Found, ...] = ()
     bound: Mapping[str, Any] = NO_VARIABLES
+    before: tuple[nodes.Node, ...] = ()
 
 
 class _Heading:
@@ -63,23 +64,37 @@ def _unparsed(node: nodes.Node) -> str:
 class Program(core.Rollable):
     """Made by `compile`. It never changes, so threads may share it."""
 
-    __slots__ = ("_entry", "_heading", "_limits", "_module", "_outer", "_parts", "_shelf", "_small", "_sources")
+    __slots__ = (
+        "_entry",
+        "_heading",
+        "_limits",
+        "_module",
+        "_outer",
+        "_parts",
+        "_shelf",
+        "_small",
+        "_sources",
+    )
 
-    def __init__(self, checking: Checking, outer: Checked | None, parts: Parts, needs_value: bool = True) -> None:
+    def __init__(self, checking: Checking, outer: Checked | None, parts: Parts) -> None:
         shelf = self._shelf = checking.shelf
         self._outer, self._parts, self._limits = outer, parts, shelf.limits
-        text, files, bound = parts
+        text, files, bound, before = parts
         script = shelf.parse(text) if isinstance(text, Source) else text
         shown = script.statements
         if files:
             script, shown = _joined([shelf.parse(file.source()) for file in files], script)
+        if before:
+            script = nodes.Script(script.span, (*before, *script.statements))
         if bound:
             bound = {n: Bound(None, rule=b._main) if isinstance(b, Program) else b for n, b in bound.items()}
-        view = View(checking, files[-1].root if files else None)
+        view = View(checking)
         module = self._module = check(FileChecker(script, view, outer and outer.module, bound))
-        if needs_value and not module.has_value:
+        if not module.has_value:
             end = script.span._replace(start=script.span.end)
-            raise CheckError("There is nothing to roll.", end, "End the text with an expression, such as `2d6`.")
+            raise CheckError(
+                "There is nothing to roll.", end, "End the text with an expression, such as `2d6`."
+            )
         for file in files:
             if file.guessed_encoding:
                 warning = encoding_warning(file.source())
@@ -186,7 +201,9 @@ class Program(core.Rollable):
         within = min(Fraction(tolerance), Fraction(str(tolerance)))
         try:
             rolls = any(isinstance(given, Program) for given in read_variables(self._main, variables))
-            dist = odds_of(self._main, self._limits, variables, inputs_roll=rolls, tolerance=within, progress=progress)
+            dist = odds_of(
+                self._main, self._limits, variables, inputs_roll=rolls, tolerance=within, progress=progress
+            )
         except DiceError as error:
             error._at(self._heading.span)
             raise

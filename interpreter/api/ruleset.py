@@ -91,7 +91,9 @@ class Rule(RuleDescription):
                 while spelled in bound or spelled == self.name:
                     spelled = f"({spelled})"
             else:
-                value = Bound(from_plain(meter, given, f"The argument {quote(keyword)}" if keyword else "An argument"))
+                value = Bound(
+                    from_plain(meter, given, f"The argument {quote(keyword)}" if keyword else "An argument")
+                )
                 spelled = literal(value.value)
             bound[spelled] = value
             text += ", " * bool(places)
@@ -105,7 +107,9 @@ class Rule(RuleDescription):
             for start, end, keyword, spelled in places
         )
         call = nodes.Call(whole, nodes.Name(Span(source, 0, len(self.name)), self.name), items)
-        return Program(Checking(shelf), self._ruleset._checked, Parts(nodes.Script(whole, (call,)), (), bound))
+        return Program(
+            Checking(shelf), self._ruleset._checked, Parts(nodes.Script(whole, (call,)), (), bound)
+        )
 
 
 class UnknownRule(KeyError):
@@ -145,7 +149,9 @@ class Ruleset(Scope, Mapping[str, Rule]):
 
     def __getitem__(self, name: str) -> Rule:
         if name not in self._nodes:
-            raise UnknownRule(name, f"There is no rule {quote(str(name))}.", did_you_mean(str(name), self._nodes) or "")
+            raise UnknownRule(
+                name, f"There is no rule {quote(str(name))}.", did_you_mean(str(name), self._nodes) or ""
+            )
         return Rule(self._nodes[name], self)
 
     def __iter__(self) -> Iterator[str]:

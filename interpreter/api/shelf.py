@@ -87,7 +87,9 @@ class Checking:
             if found and not found.path and not found.shipped:
                 self._loaded += len(found.text) + 100
                 if self._loaded > _LOADED_TEXTS * (self.shelf.limits.source + 1000):
-                    raise exceeded(self.shelf.limits, "source")._add_hint("The rulesets that it uses count too.")
+                    raise exceeded(self.shelf.limits, "source")._add_hint(
+                        "The rulesets that it uses count too."
+                    )
         return self._found[request]
 
     def unchanged(self, sources: Sources) -> bool:
@@ -121,7 +123,7 @@ class Checking:
             raise exceeded(self.shelf.limits, "depth")
         self._open.append(found)
         try:
-            view = View(self, found.root)
+            view = View(self)
             checker = FileChecker(self.shelf.parse(found.source()), view)
             return Checked(found, check(checker, as_file=True), view.sources)
         finally:
@@ -138,15 +140,14 @@ def check(checker: FileChecker, *, as_file: bool = False) -> Module:
 class View:
     """The surroundings of one text or file, which note what it uses."""
 
-    def __init__(self, checking: Checking, root: str | None = None) -> None:
-        self.checking, self.root = checking, root
+    def __init__(self, checking: Checking) -> None:
+        self.checking = checking
         self.limits, self.functions = checking.shelf.limits, checking.shelf.functions
         self.sources: Sources = {}
         self._modules: dict[Request, Module | None] = {}
 
     def use(self, target: str, is_path: bool, span: Span) -> Module | None:
-        asker = span.source.path
-        request = Request(target, is_path, asker, self.root if asker else None)
+        request = Request(target, is_path, span.source.path, span.source.root)
         if request not in self._modules:
             try:
                 found = self.sources[request] = self.checking.find(request)

@@ -154,7 +154,9 @@ def _foresee_parts(
         )
         return term
     if sides is not None:
-        at.foresee(span, lambda: notation._replace(recipe=_NO_RECIPE).term(meter, one + sides), literal=strict[1])
+        at.foresee(
+            span, lambda: notation._replace(recipe=_NO_RECIPE).term(meter, one + sides), literal=strict[1]
+        )
     if values is not None:
         at.foresee(span, lambda: notation.recipe.plan(meter, values), literal=strict[2])
     return None
@@ -179,8 +181,14 @@ def _modify(at: "Lowering", node: nodes.Modified, modifiers: list[nodes.Modifier
     lints.check_order(node.operand, modifiers)
     names_before = at.names_seen
     operand = _not_indexed(at, node, at.lower(node.operand))
-    if operand.kind in ("number", "truth", "text", "record") and (names_before == at.names_seen or not at.branches_open):
-        hint = "Put the modifier straight after its dice: `1d6 explode + 2`." if operand.kind == "number" else None
+    if operand.kind in ("number", "truth", "text", "record") and (
+        names_before == at.names_seen or not at.branches_open
+    ):
+        hint = (
+            "Put the modifier straight after its dice: `1d6 explode + 2`."
+            if operand.kind == "number"
+            else None
+        )
         raise CheckError(f"Modifiers work on dice and lists, not on {a_kind(operand.kind)}.", node.span, hint)
     names_before = at.names_seen
     steps, values = _steps(at, modifiers)
@@ -203,7 +211,9 @@ def _not_indexed(at: "Lowering", node: nodes.Modified, operand: Core) -> Core:
     if not isinstance(label, nodes.Label) or not isinstance(node.operand, indexable):
         return operand
     words = re.findall(r"[^-+*/%.:(), 0-9][^-+*/%.:(), ]*", re.sub(r"\blen\(", "(", label.text))
-    if not re.search(r"\w", label.text) or not all(word.isdigit() or names.is_variable(at, word) for word in words):
+    if not re.search(r"\w", label.text) or not all(
+        word.isdigit() or names.is_variable(at, word) for word in words
+    ):
         return operand
     owner, index = node.operand.span.excerpt(30), label.text[:30]
     guard = Guard(
@@ -226,7 +236,13 @@ def lower_pool(at: "Lowering", node: nodes.Prefix) -> Core:
     dice = inner = _pooled(at, first)
     while type(inner) is core.Label:
         inner = inner.operand
-    recipe = inner.notation.recipe if type(inner) is core.Roll else inner.recipe if type(inner) is core.Modify else None
+    recipe = (
+        inner.notation.recipe
+        if type(inner) is core.Roll
+        else inner.recipe
+        if type(inner) is core.Modify
+        else None
+    )
     if not (recipe and recipe.scores):
         if type(inner) is core.Roll or inner.kind not in (None, "dice"):
             raise CheckError(UNSCORED, first.span, UNSCORED_HINT)

@@ -119,7 +119,11 @@ class FileChecker:
             if isinstance(node, nodes.Let) and node.name in self.lets:
                 self.constant(node.name, node.span)
             elif isinstance(node, nodes.Let | nodes.Require):
-                what = f"{quote(node.name)} is bound twice" if isinstance(node, nodes.Let) else "This would never run"
+                what = (
+                    f"{quote(node.name)} is bound twice"
+                    if isinstance(node, nodes.Let)
+                    else "This would never run"
+                )
                 self.report(CheckError(f"{what}: a ruleset holds only constants and definitions.", node.span))
 
     def ruleset(self, target: str, is_path: bool, span: Span) -> Module:

@@ -42,7 +42,9 @@ def check_roll_and_keep(node: nodes.RollAndKeep) -> None:
     count, kept = node.count, node.kept
     if type(count) is nodes.Number and type(kept) is nodes.Number and kept.value > count.value:
         dice = f"{count.span.excerpt(20)}d{kept.span.excerpt(20)}"
-        raise CheckError("This keeps more dice than it rolls.", node.span, f"If `k` means dice to you, write `{dice}`.")
+        raise CheckError(
+            "This keeps more dice than it rolls.", node.span, f"If `k` means dice to you, write `{dice}`."
+        )
 
 
 def check_order(operand: nodes.Node, modifiers: Sequence[nodes.Modifier]) -> None:
@@ -62,8 +64,19 @@ def check_order(operand: nodes.Node, modifiers: Sequence[nodes.Modifier]) -> Non
                 f"Write `{before}!!` to add to the same die, `{first}` for extra dice first, "
                 f"or `({before})!` for extra dice after the keep.",
             )
-        if node.spelling == "d" and node.short and isinstance(operand, nodes.Dice) and type(node.argument) is nodes.Number:
-            count = operand.count.value if type(operand.count) is nodes.Number else 1 if operand.count is None else None
+        if (
+            node.spelling == "d"
+            and node.short
+            and isinstance(operand, nodes.Dice)
+            and type(node.argument) is nodes.Number
+        ):
+            count = (
+                operand.count.value
+                if type(operand.count) is nodes.Number
+                else 1
+                if operand.count is None
+                else None
+            )
             if count is not None and node.argument.value >= count:
                 dice, sides = operand.span.excerpt(20), node.argument.span.excerpt(20)
                 hint = f"Write `({dice})d{sides}` for a count of dice, or `{dice}dl{sides}` to drop them."
@@ -101,7 +114,12 @@ def check_modifiers(
             raise CheckError("This never explodes: no face passes its test.", node.span, hint)
         if not firing:
             at.file.warn("No face passes this test, so nothing is rerolled.", node.span)
-        elif trigger.effect.strikes and not plan.pooled and die.shows == "number" and set(firing) == {die.highest}:
+        elif (
+            trigger.effect.strikes
+            and not plan.pooled
+            and die.shows == "number"
+            and set(firing) == {die.highest}
+        ):
             hint = "To keep that face and add another roll, use `explode`."
             at.file.warn("This strikes out the highest face and rolls again.", node.span, hint)
     remaps = [node for node in modifiers if type(_declared(node).shape) is Remap]
@@ -109,7 +127,9 @@ def check_modifiers(
         if all(remapped((remap,), face) != face for face in faces):
             word = "max" if _declared(node).name == "min" else "min"
             hint = f"To bound the total, write `{word}(3d6, 8)`."
-            at.file.warn(f"`{_declared(node).name}` works on each face, and here changes them all.", node.span, hint)
+            at.file.warn(
+                f"`{_declared(node).name}` works on each face, and here changes them all.", node.span, hint
+            )
     scores = [node for node in modifiers if type(_declared(node).shape) is Score]
     standing = [remapped(plan.remaps, face) for face in faces + lowered]
     for node, (test, _) in zip(scores, plan.scoring.tests if plan.scoring else (), strict=True):
@@ -125,13 +145,17 @@ def check_comparison(at: "Lowering", node: nodes.Binary, left: Core, right: Core
         counts_pips = not (term.plan.scoring or term.plan.cuts or term.die.listed)
         if counts_pips and target is not None and 1 <= target <= term.die.sides:
             counted = f"{node.left.span.excerpt(30)} succ{node.operator}{node.right.span.excerpt(20)}"
-            at.file.warn("This compares the total of the dice.", node.span, f"To count successes, write `{counted}`.")
+            at.file.warn(
+                "This compares the total of the dice.", node.span, f"To count successes, write `{counted}`."
+            )
     if type(right) is core.Repeat and type(left) is not Const and _only_inputs(right.attempt):
         at.file.warn("Only the right side is repeated here.", right.span, _MOVE_THE_REPETITION)
 
 
 def _only_inputs(node: Core) -> bool:
-    return type(node) in (Const, core.Input) or (type(node) is core.Apply and all(map(_only_inputs, node.parts())))
+    return type(node) in (Const, core.Input) or (
+        type(node) is core.Apply and all(map(_only_inputs, node.parts()))
+    )
 
 
 _MOVE_THE_REPETITION = "Put it straight after the dice: `d20 best_of(2) vs 15`."
@@ -148,6 +172,10 @@ def check_signs(at: "Lowering", node: nodes.Chain) -> None:
     for left, operator, right in zip(node.operands, node.operators, node.operands[1:], strict=False):
         if operator == "-" and type(left) is nodes.Modified and type(last := left.run[-1]) is nodes.Modifier:
             bare = last.spelling in EXPLOSION_WORDS and not (last.argument or last.once)
-            if bare and right.span.start == left.span.end + 2 and right.span.source.text[left.span.end].isspace():
+            if (
+                bare
+                and right.span.start == left.span.end + 2
+                and right.span.source.text[left.span.end].isspace()
+            ):
                 hint = f"For a test, write `{last.spelling} on -{right.span.excerpt(20)}`."
                 at.file.warn("This subtracts from the total.", right.span, hint)

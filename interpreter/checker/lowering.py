@@ -126,18 +126,24 @@ class Lowering:
         if isinstance(node, nodes.Expect):
             return self._expect(node)
         word = type(node).__name__.lower()
-        raise CheckError(f"`{word}` can stand only at the top of a text or file, outside any brackets.", node.span)
+        raise CheckError(
+            f"`{word}` can stand only at the top of a text or file, outside any brackets.", node.span
+        )
 
     def _expect(self, node: nodes.Expect) -> Core:
         if self.place != "example":
-            raise CheckError("`expect` can stand only in an `example`.", node.span, "Elsewhere, use `require`.")
+            raise CheckError(
+                "`expect` can stand only in an `example`.", node.span, "Elsewhere, use `require`."
+            )
         claim = nodes.unwrapped(node.condition)
         if node.within and not (isinstance(claim, nodes.Binary) and claim.operator == "=="):
             raise CheckError("`within` goes with `==`, as in `expect x == 4.2 within 0.01`.", node.span)
         if not isinstance(claim, nodes.Binary) or claim.operator == "..":
             return core.Apply(claim.span, expectations.EXPECT, [self.condition(claim)], "number")
         sides = [self.lower(side) for side in (claim.left, claim.right, node.within) if side]
-        operation = expectations.EXPECT_NEAR if node.within else expectations.expect_comparison(claim.operator)
+        operation = (
+            expectations.EXPECT_NEAR if node.within else expectations.expect_comparison(claim.operator)
+        )
         return core.Apply(claim.span, operation, sides, "number")
 
     # Helpers for every kind of expression.
@@ -151,7 +157,9 @@ class Lowering:
     def read(self, let: core.Let) -> Core:
         return core.Local(let.value.span, let.slot, let.value.kind)
 
-    def apply(self, span: Span, operation: Operation, arguments: Sequence[Core], kind: str | None = None) -> Core:
+    def apply(
+        self, span: Span, operation: Operation, arguments: Sequence[Core], kind: str | None = None
+    ) -> Core:
         """An operation, worked out now if its arguments are known and it does not fail."""
         for argument in arguments:
             if type(argument) is not Const:
@@ -184,9 +192,13 @@ class Lowering:
     def condition(self, node: nodes.Node) -> Core:
         before = self.names_seen
         lowered = self.lower(node)
-        if lowered.kind in ("number", "dice", "text", "list") and (before == self.names_seen or not self.branches_open):
+        if lowered.kind in ("number", "dice", "text", "list") and (
+            before == self.names_seen or not self.branches_open
+        ):
             hint = "Compare it with something, as in `x > 0`." if lowered.kind in _NUMERIC else None
-            raise CheckError(f"A condition must be true or false, not {a_kind(lowered.kind)}.", node.span, hint)
+            raise CheckError(
+                f"A condition must be true or false, not {a_kind(lowered.kind)}.", node.span, hint
+            )
         return lowered
 
     def branch(self, node: nodes.Node, lower: Callable[[nodes.Node], Core] | None = None) -> Core:
@@ -241,7 +253,9 @@ class Lowering:
     def _block(self, node: nodes.Block) -> Core:
         if self.place == "example":
             if not any(isinstance(statement, nodes.Expect) for statement in node.statements):
-                raise CheckError("This example expects nothing, so it cannot fail.", node.span, "Add an `expect`.")
+                raise CheckError(
+                    "This example expects nothing, so it cannot fail.", node.span, "Add an `expect`."
+                )
             if not isinstance(last := node.statements[-1], nodes.STATEMENTS):
                 raise CheckError("This value would be lost.", last.span, "Did you mean to `expect` it?")
         return self._statements(node.statements, node.span, needs_value=self.place != "example")
@@ -256,7 +270,9 @@ class Lowering:
         operand = self.lower(node.operand)
         if node.operator == "+" and operand.kind == "dice":
             return operand
-        return self.apply(node.span, arithmetic.NEGATE if node.operator == "-" else arithmetic.AS_NUMBER, [operand])
+        return self.apply(
+            node.span, arithmetic.NEGATE if node.operator == "-" else arithmetic.AS_NUMBER, [operand]
+        )
 
     def _chain(self, node: nodes.Chain) -> Core:
         if node.operators[0] in ("and", "or"):
@@ -302,7 +318,9 @@ class Lowering:
         for arm in node.arms:
             if arm.test is None:
                 if arm is not node.arms[-1]:
-                    raise CheckError("No arm after `else` could ever be reached.", arm.span, "Put `else` last.")
+                    raise CheckError(
+                        "No arm after `else` could ever be reached.", arm.span, "Put `else` last."
+                    )
                 otherwise = self.branch(arm.value)
             else:
                 operator, bounds = dice_terms.test_parts(arm.test)

@@ -95,7 +95,9 @@ def _member(at: "Lowering", module: Module, name: str, span: Span, foreign: bool
             at.rule.callees.append(default)
         return core.Input(span, name, default)
     if name in module.uses:
-        raise CheckError(f"{quote(name)} is a ruleset, not a value.", span, f"Name one of its rules: `{name}.rule(...)`.")
+        raise CheckError(
+            f"{quote(name)} is a ruleset, not a value.", span, f"Name one of its rules: `{name}.rule(...)`."
+        )
     return None
 
 
@@ -104,7 +106,11 @@ def _unknown_name(at: "Lowering", node: nodes.Name) -> CheckError:
     if name in file.rebound or name in file.bound:
         why = "it is bound more than once" if name in file.rebound else "it was rolled"
         return _unknown(f"{quote(name)} is not a constant: {why}.", node.span, "Pass it as an argument.")
-    known = [*at.scope, *file.lets, *(n for m in _modules(at, name) for n in (*m.rules, *m.inputs, *m.constants))]
+    known = [
+        *at.scope,
+        *file.lets,
+        *(n for m in _modules(at, name) for n in (*m.rules, *m.inputs, *m.constants)),
+    ]
     hint = notation_hint(name) or did_you_mean(name, known)
     if hint is None:
         hint = f"Call it with parentheses: `{name}(...)`." if name in FUNCTIONS else None
@@ -144,7 +150,9 @@ def lower_call(at: "Lowering", node: nodes.Call) -> Core:
     assert isinstance(callee, nodes.Field)
     owner = callee.owner
     if not isinstance(owner, nodes.Name):
-        raise CheckError("Only a rule or a function can be called, as `name(...)` or `ruleset.name(...)`.", callee.span)
+        raise CheckError(
+            "Only a rule or a function can be called, as `name(...)` or `ruleset.name(...)`.", callee.span
+        )
     module = _used(at, owner.name) or at.file.ruleset(owner.name, False, owner.span)
     if callee.name.startswith("_") or callee.name not in module.rules:
         return at.failed(_no_member(owner, callee, module))
@@ -164,7 +172,9 @@ def _call_by_name(at: "Lowering", node: nodes.Call, callee: nodes.Name) -> Core:
         _check_count(node, function.usage, function.fewest, function.most)
         arguments = [at.lower(argument.value) for argument in node.arguments]
         kinds = {argument.kind for argument in arguments}
-        kind = ("dice" if kinds == {"dice"} else "list" if "list" in kinds else None) if name == "join" else None
+        kind = (
+            ("dice" if kinds == {"dice"} else "list" if "list" in kinds else None) if name == "join" else None
+        )
         return at.apply(node.span, function, arguments, kind)
     if name in FIGURES:
         if at.place != "example":
@@ -173,7 +183,11 @@ def _call_by_name(at: "Lowering", node: nodes.Call, callee: nodes.Name) -> Core:
         _check_count(node, f"{name}(x)", 1, 1)
         return core.Figure(node.span, at.lower(node.arguments[0].value), name, "number")
     known = [*(rule for module in _modules(at, name) for rule in module.rules), *hosted, *FUNCTIONS]
-    hint = "A die has no space in it: `d(6)`." if name.lower() == "d" else notation_hint(name + "6" * name.endswith("d"))
+    hint = (
+        "A die has no space in it: `d(6)`."
+        if name.lower() == "d"
+        else notation_hint(name + "6" * name.endswith("d"))
+    )
     hint = did_you_mean(name, known) or hint
     for argument in node.arguments if at.file.errors is not None else ():
         at.lower(argument.value)
@@ -212,7 +226,9 @@ def _call_host(at: "Lowering", node: nodes.Call, name: str) -> Core:
     return core.Apply(node.span, function, [at.lower(argument.value) for argument in node.arguments], None)
 
 
-def _call(at: "Lowering", span: Span, rule: core.Rule, arguments: Sequence[nodes.Item], prefix: str = "") -> Core:
+def _call(
+    at: "Lowering", span: Span, rule: core.Rule, arguments: Sequence[nodes.Item], prefix: str = ""
+) -> Core:
     _check_order(arguments)
     # Each call looks at every parameter, so calls of a rule with thousands of them must be bounded.
     at.file.charge(len(rule.parameters), span)
@@ -227,7 +243,9 @@ def _call(at: "Lowering", span: Span, rule: core.Rule, arguments: Sequence[nodes
             raise CheckError(f"{title} has no parameter {quote(argument.name)}.", argument.span, hint)
         slot = slot_of[argument.name] if argument.name else place
         if slot >= len(names):
-            raise CheckError(f"{title} takes {len(names)} argument{'s' * (len(names) != 1)} at most.", span, usage)
+            raise CheckError(
+                f"{title} takes {len(names)} argument{'s' * (len(names) != 1)} at most.", span, usage
+            )
         if slot in lowered:
             raise CheckError(f"{quote(names[slot])} is given twice.", argument.span)
         rolls = rule.parameters[slot].rolls

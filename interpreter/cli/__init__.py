@@ -1,0 +1,78 @@
+"""The `dicelang` command."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from .. import DiceError
+from ..terminal import console
+from .arguments import Call, read_arguments
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Gives the exit status: 0, 1 for a fault in a text or a file, or 2 for a wrong call."""
+    _prepare_streams()
+    try:
+        try:
+            return _run(sys.argv[1:] if arguments is None else arguments)
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        console.complain("stopped")
+        return _INTERRUPTED
+    except OSError as error:
+        # Python would flush once more as it exits, and complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        console.note(f"dicelang: {error.strerror}")
+        return 1
+
+
+def _prepare_streams() -> None:
+    sys.set_int_max_str_digits(0)  # the `digits` limit is the user's to raise
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _run(arguments: Sequence[str]) -> int:
+    call = None
+    try:
+        call = read_arguments(arguments)
+        return _dispatch(call)
+    except console.WrongCall as error:
+        console.note(f"dicelang: {error}")
+        console.complain("`dicelang --help` shows how to call it.")
+        return 2
+    except DiceError as error:
+        if call and call.json:
+            from .rolling import print_json
+
+            print_json(error.to_dict())
+        console.report(error)
+        return 1
+
+
+def _dispatch(call: Call) -> int:
+    """Each command is imported only when it is asked for, so that a roll starts quickly."""
+    if call.command == "odds":
+        from .odds import show_odds
+
+        return show_odds(call)
+    if call.command == "roll":
+        from .rolling import roll
+
+        return roll(call)
+    from . import tools
+
+    return {"test": tools.test, "check": tools.check, "help": tools.show_help, "repl": tools.converse}[
+        call.command
+    ](call)

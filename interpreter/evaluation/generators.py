@@ -57,7 +57,9 @@ class Suspender:
     def suspends(self, node: Core) -> bool:
         if node not in self._suspends:
             itself = type(node) in (core.Force, core.Delay) or (type(node) is core.Call and node.rule.deep)
-            self._suspends[node] = itself or (type(node) is not core.Figure and any(map(self.suspends, node.parts())))
+            self._suspends[node] = itself or (
+                type(node) is not core.Figure and any(map(self.suspends, node.parts()))
+            )
         return self._suspends[node]
 
     def compile(self, node: Core) -> Resume:
@@ -79,7 +81,9 @@ class Suspender:
         slots = range(self.size, self.size + len(parts))
         self.size += len(parts)
         operands = list(zip(slots, map(self.compile, parts), strict=True))
-        stand_ins: list[Core] = [core.Local(part.span, slot, part.kind) for slot, part in zip(slots, parts, strict=True)]
+        stand_ins: list[Core] = [
+            core.Local(part.span, slot, part.kind) for slot, part in zip(slots, parts, strict=True)
+        ]
         ready = copy.copy(node)
         if isinstance(ready, core.Modify):
             ready.operand = stand_ins.pop(0)
@@ -164,7 +168,9 @@ class Suspender:
     def choice(self, node: core.If) -> Resume:
         conditions = [(self.compile(condition), condition) for condition, _ in node.branches]
         outcomes = [*(then for _, then in node.branches), node.otherwise]
-        branches, costs = zip(*[self.compiler.apart(outcome, self.compile) for outcome in outcomes], strict=True)
+        branches, costs = zip(
+            *[self.compiler.apart(outcome, self.compile) for outcome in outcomes], strict=True
+        )
         self.compiler.cost += max(costs)
 
         def resume(frame: Frame, run: Run) -> Steps:
@@ -203,7 +209,11 @@ class Suspender:
                 values.append((yield from attempt(frame, run)))
                 if node.word != "times":
                     run.log.append((Attempt(node), start, values[-1]))
-            return finish_list(run, node, values) if node.word == "times" else choose_attempt(run, node, first, values)
+            return (
+                finish_list(run, node, values)
+                if node.word == "times"
+                else choose_attempt(run, node, first, values)
+            )
 
         return resume
 

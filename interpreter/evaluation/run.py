@@ -55,7 +55,9 @@ class Run(Meter):
         while path and isinstance(given, Mapping):
             record, given = given, look_up(given, path[0])
             if given is MISSING:
-                raise missing_field(path[0], [name for name in record if isinstance(name, str)])._at(node.span)
+                raise missing_field(path[0], [name for name in record if isinstance(name, str)])._at(
+                    node.span
+                )
             path = path[1:]
         if isinstance(given, core.Rollable):
             return given._main, path
@@ -87,7 +89,11 @@ class Run(Meter):
     def _not_supplied(self, node: core.Input) -> RollError:
         name = node.name
         hint = did_you_mean(name, [known for known in self.variables if isinstance(known, str)])
-        hint = hint or notation_hint(name) or f"Supply it as a variable (`--set {name}=3`), or name it with `let`."
+        hint = (
+            hint
+            or notation_hint(name)
+            or f"Supply it as a variable (`--set {name}=3`), or name it with `let`."
+        )
         if node.path:
             hint += f" A ruleset's rule is called with parentheses: `{name}.{node.path[0]}(...)`."
         return RollError(f"{quote(name)} has no value.", node.span, hint)

@@ -85,7 +85,11 @@ class Comparison(Operation):
             answer = equal(left, right)
             if answer is None:
                 alike = kind_of(left) == kind_of(right)
-                what = f"members of these {kind_of(left)}s" if alike else f"{describe(left)} and {describe(right)}"
+                what = (
+                    f"members of these {kind_of(left)}s"
+                    if alike
+                    else f"{describe(left)} and {describe(right)}"
+                )
                 raise RollError(f"Cannot compare {what}: their kinds are never equal.")
             return same if answer else different
 

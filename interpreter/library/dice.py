@@ -169,7 +169,9 @@ class Dice(Rolled):
         try:
             total = sum(self.worths())
         except TypeError:
-            raise RollError("Texts have no worth as dice.", hint='Count them, as in `xs count "skull"`.') from None
+            raise RollError(
+                "Texts have no worth as dice.", hint='Count them, as in `xs count "skull"`.'
+            ) from None
         self.total = total if type(total) is int else simplest(total)
         return self
 

@@ -58,7 +58,9 @@ def listed_die(meter: Meter, values: Sequence[Value]) -> Die:
     numbers = tuple(map(countable, faces))
     if None in numbers:
         odd = faces[numbers.index(None)]
-        raise RollError(f"A die's faces must be all numbers, all texts or all records, but one is {describe(odd)}.")
+        raise RollError(
+            f"A die's faces must be all numbers, all texts or all records, but one is {describe(odd)}."
+        )
     check_summable(meter, numbers)
     return Die(len(faces), numbers)
 

@@ -10,7 +10,11 @@ from .structures import as_text
 
 def _shown(meter: Meter, value: Value) -> str:
     text = f'"{value}"' if type(value) is str else as_text(meter, value)
-    if len(text) > 30 and text.replace("/", "", 1).lstrip("-").replace(".", "", 1).isdigit() and abs(value) < 1e300:
+    if (
+        len(text) > 30
+        and text.replace("/", "", 1).lstrip("-").replace(".", "", 1).isdigit()
+        and abs(value) < 1e300
+    ):
         return f"about {float(value):.12g}"
     return text[:160]
 

@@ -56,7 +56,9 @@ class Function(Operation):
 FUNCTIONS: dict[str, Function] = {}
 
 
-def _function(usage: str, doc: str, example: str, *reads: Reads, gives: str | None) -> Callable[[_Code], _Code]:
+def _function(
+    usage: str, doc: str, example: str, *reads: Reads, gives: str | None
+) -> Callable[[_Code], _Code]:
     def declare(run: _Code) -> _Code:
         function = Function(usage, doc, example, run, *reads, gives=gives)
         FUNCTIONS[function.name] = function
@@ -125,7 +127,13 @@ def _ceil(meter: Meter, value: Value) -> int:
     return math.ceil(bounded(meter, number(value)))
 
 
-@_function("round(x)", "The nearest whole number; halves go away from zero.", "round(5 / 2)", Reads.NUMBER, gives="number")
+@_function(
+    "round(x)",
+    "The nearest whole number; halves go away from zero.",
+    "round(5 / 2)",
+    Reads.NUMBER,
+    gives="number",
+)
 def _round(meter: Meter, value: Value) -> int:
     exact = bounded(meter, number(value))
     size = exact if type(exact) is int else math.floor(abs(exact) + Fraction(1, 2)) * (1 if exact > 0 else -1)
@@ -135,7 +143,9 @@ def _round(meter: Meter, value: Value) -> int:
 # Lists and dice.
 
 
-@_function("sum(xs)", "The members added up; 0 if there are none.", "sum(2d6 times(3))", Reads.SUM, gives=None)
+@_function(
+    "sum(xs)", "The members added up; 0 if there are none.", "sum(2d6 times(3))", Reads.SUM, gives=None
+)
 def _sum(meter: Meter, value: Value) -> Value:
     if isinstance(value, Rolled) and value.kind == "dice":
         return value.total
@@ -152,17 +162,27 @@ def _len(meter: Meter, value: Value) -> int:
     return length(value)
 
 
-@_function("any(xs)", "Whether some member is true.", "any([x == 6 for x in 3d6])", Reads.TRUTHS, gives="truth")
+@_function(
+    "any(xs)", "Whether some member is true.", "any([x == 6 for x in 3d6])", Reads.TRUTHS, gives="truth"
+)
 def _any(meter: Meter, value: Value) -> Truth:
     return TRUE if True in set(map(holds, _listed(meter, value))) else FALSE
 
 
-@_function("all(xs)", "Whether every member is true.", "all([x > 1 for x in 3d6])", Reads.TRUTHS, gives="truth")
+@_function(
+    "all(xs)", "Whether every member is true.", "all([x > 1 for x in 3d6])", Reads.TRUTHS, gives="truth"
+)
 def _all(meter: Meter, value: Value) -> Truth:
     return FALSE if False in set(map(holds, _listed(meter, value))) else TRUE
 
 
-@_function("sorted(xs)", "The members in ascending order, numbers before texts.", "sorted(4d6)", Reads.RANKED, gives="list")
+@_function(
+    "sorted(xs)",
+    "The members in ascending order, numbers before texts.",
+    "sorted(4d6)",
+    Reads.RANKED,
+    gives="list",
+)
 def _sorted(meter: Meter, value: Value) -> tuple[Value, ...]:
     keys, items = _keys(meter, value), members(value)
     if keys == items and str not in set(map(type, keys)):
@@ -197,13 +217,22 @@ def _flatten(meter: Meter, value: Value) -> tuple[Value, ...]:
     return result
 
 
-@_function("at(xs, i)", "The member at a place: 1 is the first, -1 the last.", "at(sorted(3d20), 2)", Reads.MEMBER, Reads.NUMBER, gives=None)
+@_function(
+    "at(xs, i)",
+    "The member at a place: 1 is the first, -1 the last.",
+    "at(sorted(3d20), 2)",
+    Reads.MEMBER,
+    Reads.NUMBER,
+    gives=None,
+)
 def _at(meter: Meter, value: Value, index: Value) -> Value:
     items = value if type(value) is tuple else _listed(meter, value)
     place = index if type(index) is int else whole(index, "A place in a list")
     if not 0 < abs(place) <= len(items):
         hint = "Places count from 1, or back from -1." if place == 0 else None
-        raise RollError(f"There is no member {as_text(meter, place)[:20]} in a list of {len(items)}.", hint=hint)
+        raise RollError(
+            f"There is no member {as_text(meter, place)[:20]} in a list of {len(items)}.", hint=hint
+        )
     return items[place - (place > 0)]
 
 
@@ -255,7 +284,9 @@ def _text(meter: Meter, value: Value, separator: Value = ", ") -> str:
 # Patterns.
 
 
-def _fold_function(usage: str, doc: str, example: str, gives: str) -> Callable[[Callable[[Wanted], Fold]], None]:
+def _fold_function(
+    usage: str, doc: str, example: str, gives: str
+) -> Callable[[Callable[[Wanted], Fold]], None]:
     def declare(make_fold: Callable[[Wanted], Fold]) -> None:
         start, step, finish, _ = make_fold(Wanted())
 
@@ -293,7 +324,9 @@ def _sets(wanted: Wanted) -> Fold:
     return Fold((), step, lambda found: tuple([Record(face=face, count=count) for count, face in found]))
 
 
-@_fold_function("longest_run(xs)", "The length of the longest straight, in any order.", "longest_run(5d6)", "number")
+@_fold_function(
+    "longest_run(xs)", "The length of the longest straight, in any order.", "longest_run(5d6)", "number"
+)
 def _longest_run(wanted: Wanted) -> Fold:
     def step(state: tuple[int, tuple[tuple[Number, int], ...]], face: Value, count: int) -> Value:
         best, open_runs = state  # more than one run is open only among fractions
@@ -315,21 +348,31 @@ def _dice(meter: Meter, value: Value, function: str) -> Dice:
     return value
 
 
-@_function("faces(dice)", "Every standing face of the kept dice.", "faces(3d6 explode)", Reads.DICE, gives="list")
+@_function(
+    "faces(dice)", "Every standing face of the kept dice.", "faces(3d6 explode)", Reads.DICE, gives="list"
+)
 def _faces(meter: Meter, value: Value) -> tuple[Value, ...]:
     dice = _dice(meter, value, "faces")
     weigh(meter, faces := tuple([face for place in dice.places() for face in dice.standing(place)]))
     return faces
 
 
-@_function("sides(dice)", "Each kept die's number of sides.", "sides(join(1d6, 1d8) keep 1)", Reads.DICE, gives="list")
+@_function(
+    "sides(dice)",
+    "Each kept die's number of sides.",
+    "sides(join(1d6, 1d8) keep 1)",
+    Reads.DICE,
+    gives="list",
+)
 def _sides(meter: Meter, value: Value) -> tuple[int, ...]:
     dice = _dice(meter, value, "sides")
     weigh(meter, sides := tuple([dice.kinds[place].sides for place in dice.places()]))
     return sides
 
 
-@_function("dropped(dice)", "The dice that were not kept, as dice.", "dropped(4d6kh3)", Reads.DICE, gives="dice")
+@_function(
+    "dropped(dice)", "The dice that were not kept, as dice.", "dropped(4d6kh3)", Reads.DICE, gives="dice"
+)
 def _dropped(meter: Meter, value: Value) -> Dice:
     others = _dice(meter, value, "dropped").copy()
     others.kept = sorted(set(range(len(others.values))).difference(others.places()))
@@ -350,7 +393,13 @@ def _kind(meter: Meter, value: Value) -> str:
     return kind_of(value)
 
 
-@_function("error(message)", "Stops the roll with a message.", 'if 1d6 > 6 then error("odd die") else 0', Reads.PLAIN, gives="nothing")
+@_function(
+    "error(message)",
+    "Stops the roll with a message.",
+    'if 1d6 > 6 then error("odd die") else 0',
+    Reads.PLAIN,
+    gives="nothing",
+)
 def _error(meter: Meter, message: Value) -> NoReturn:
     raise RollError(as_text(meter, message))
 

@@ -12,7 +12,9 @@ from .operation import Operation, Reads
 
 
 class HostFunction(Operation):
-    def __init__(self, name: str, function: Callable[..., Any], keywords: tuple[str, ...], given: int) -> None:
+    def __init__(
+        self, name: str, function: Callable[..., Any], keywords: tuple[str, ...], given: int
+    ) -> None:
         """The last of the `given` arguments are passed by the names in `keywords`."""
         self._function, self._keywords = function, keywords
         self._positional = given - len(keywords)

@@ -109,7 +109,13 @@ _DECLARED = (
     Modifier(
         "drop",
         Select(keeps=False, default_end="lowest"),
-        (Short("d"), Short("dl", "lowest"), Short("dh", "highest"), Short("pl", "lowest"), Short("ph", "highest")),
+        (
+            Short("d"),
+            Short("dl", "lowest"),
+            Short("dh", "highest"),
+            Short("pl", "lowest"),
+            Short("ph", "highest"),
+        ),
         "drop [lowest|highest] N",
         "Drops N dice, the lowest by default. Of equal dice, the earlier is kept.",
         "4d6 drop lowest 1",

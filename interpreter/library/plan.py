@@ -95,14 +95,18 @@ class Plan(NamedTuple):
             hint = "Put the modifier on the dice inside the list, or make one pool with `join(a, b)`."
             raise RollError("The members of a list cannot be rolled again.", hint=hint)
         if die.shows != "number" and any(not t.test or t.effect.penalty for t in self.triggers):
-            hint = "Say which face calls for another die, as in `extra on \"skull\"`."
-            raise RollError(f"Faces that are {die.shows}s have no highest, and cannot count one less.", hint=hint)
+            hint = 'Say which face calls for another die, as in `extra on "skull"`.'
+            raise RollError(
+                f"Faces that are {die.shows}s have no highest, and cannot count one less.", hint=hint
+            )
         faces = list(self.samples(die))
         # Finding the highest of listed faces walks over them all.
         by_highest = len(die.listed or ()) >> 4 if any(not trigger.test for trigger in self.triggers) else 0
         meter.charge(len(faces) * (self.weight + 3) * (3 + by_highest))
         if all(self.follow(die, face, BROUGHT, None) for face in faces):
-            raise RollError("This never ends: every face calls for another roll.", hint="`once` would end it.")
+            raise RollError(
+                "This never ends: every face calls for another roll.", hint="`once` would end it."
+            )
         if self.scoring and not self.pooled:
             for face in filter(self.scoring.succeeds, faces):
                 if any(t.effect.strikes and t.fires(die, face) for t in self.triggers):
@@ -136,7 +140,10 @@ class Plan(NamedTuple):
         for index in dice.places():
             before = dice.chain(index)
             after = tuple(
-                [(fell, was if fate is STRUCK else remapped(self.remaps, was), fate) for fell, was, fate in before]
+                [
+                    (fell, was if fate is STRUCK else remapped(self.remaps, was), fate)
+                    for fell, was, fate in before
+                ]
             )
             if after != before:
                 dice.set_chain(index, after)

@@ -38,7 +38,9 @@ class FieldOf(Operation):
 
         def run(meter: Meter, record: Value) -> Value:
             if type(record) is not Record:
-                raise RollError(f"Only a record has fields such as {quote(field)}, and this is {describe(record)}.")
+                raise RollError(
+                    f"Only a record has fields such as {quote(field)}, and this is {describe(record)}."
+                )
             if field not in record:
                 raise missing_field(field, list(record))
             return record[field]

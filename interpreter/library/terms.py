@@ -144,5 +144,7 @@ class Notation(NamedTuple):
     def _check_texts(self, plan: Plan) -> None:
         for trigger in plan.triggers:
             if not trigger.effect.strikes and not (trigger.effect.spawns and self.counted):
-                hint = "Give the dice a count, such as `1d{...}`, and use `extra`; or score them with `count`."
+                hint = (
+                    "Give the dice a count, such as `1d{...}`, and use `extra`; or score them with `count`."
+                )
                 raise RollError("One die of texts cannot show several faces.", hint=hint)

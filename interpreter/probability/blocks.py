@@ -26,7 +26,11 @@ def run_block(walker: "Walker", node: core.Block, frame: "Frame", need: Need) ->
     for stage in walker.demand.stages(node, need):
         values = yield from _for_each_state(walker, stage.let.value, frame, stage.need, live, states)
         kept, before = _narrowed(walker, stage, live, states), [let.slot for let, _ in live]
-        live = [(let, stage.earlier[let.slot]) for let, _ in live if stage.earlier.get(let.slot, NOTHING) != NOTHING]
+        live = [
+            (let, stage.earlier[let.slot])
+            for let, _ in live
+            if stage.earlier.get(let.slot, NOTHING) != NOTHING
+        ]
         read = stage.need != NOTHING
         if read:
             live.append((stage.let, stage.need))
@@ -34,7 +38,9 @@ def run_block(walker: "Walker", node: core.Block, frame: "Frame", need: Need) ->
         each = arithmetic_cost(1, states.bits, common.bit_length()) + 2 + 2 * len(live)
         budget.foresee(each * sum([len(value.weights) for value in values]))
         following: dict[_State, int] = {}
-        for earlier, weight, (outcomes, denominator) in zip(kept, states.weights.values(), values, strict=True):
+        for earlier, weight, (outcomes, denominator) in zip(
+            kept, states.weights.values(), values, strict=True
+        ):
             budget.charge(each * len(outcomes))
             weight *= scales[denominator]
             for outcome, share in outcomes.items():
@@ -48,7 +54,12 @@ def run_block(walker: "Walker", node: core.Block, frame: "Frame", need: Need) ->
 
 
 def _for_each_state(
-    walker: "Walker", node: core.Core, frame: "Frame", need: Need, live: list[tuple[core.Let, Need]], states: Dist
+    walker: "Walker",
+    node: core.Core,
+    frame: "Frame",
+    need: Need,
+    live: list[tuple[core.Let, Need]],
+    states: Dist,
 ) -> Generator[Any, Any, list[Dist]]:
     """The node's distribution in each state; worked out once for states that agree on what it reads."""
     slots, free = [let.slot for let, _ in live], walker.survey.free(node)
@@ -103,6 +114,8 @@ def _narrowed(
 def _witness(live: list[tuple[core.Let, Need]], state: _State, states: Dist) -> Witness:
     witness = []
     for place, ((let, need), value) in enumerate(zip(live, state, strict=True)):
-        if (need.number or need.plain or need.truth or need.whole or need.pending) and len({s[place] for s in states.weights}) > 1:
+        if (need.number or need.plain or need.truth or need.whole or need.pending) and len(
+            {s[place] for s in states.weights}
+        ) > 1:
             witness.append((let.name or let.value, value))
     return witness

@@ -35,7 +35,11 @@ def with_witness(error: DiceError, witness: Witness) -> DiceError:
 
 
 def joint(
-    budget: Budget, dists: Sequence[Dist], run: Callable[..., Value], cost: int, nodes: Sequence[core.Core | None]
+    budget: Budget,
+    dists: Sequence[Dist],
+    run: Callable[..., Value],
+    cost: int,
+    nodes: Sequence[core.Core | None],
 ) -> Dist:
     """`run(budget, *values)` for every combination. `nodes` name the operands in an error."""
     bits = sorted([dist.bits for dist in dists])
@@ -51,7 +55,11 @@ def joint(
         try:
             value = run(budget, *values)
         except DiceError as error:
-            witness = [(node, v) for node, v, d in zip(nodes, values, dists, strict=True) if node and len(d.weights) > 1]
+            witness = [
+                (node, v)
+                for node, v, d in zip(nodes, values, dists, strict=True)
+                if node and len(d.weights) > 1
+            ]
             raise with_witness(error, witness) from error.__cause__
         weights[value] = weights.get(value, 0) + share
     return Dist(weights, math.prod([dist.denominator for dist in dists]))
@@ -71,7 +79,9 @@ def combine(budget: Budget, node: core.Apply, dists: list[Dist], need: Need, pro
         return mapped(budget, _compare(budget, operation.name, *dists), project)
     if several and operation is VERSUS and all(map(_whole, dists)) and _reads_only_success(need):
         verdicts = _compare(budget, ">=", *dists)
-        return mapped(budget, verdicts, lambda verdict: project(Record(success=verdict, total=0, target=0, margin=0)))
+        return mapped(
+            budget, verdicts, lambda verdict: project(Record(success=verdict, total=0, target=0, margin=0))
+        )
     links = _links(node) if several and len(dists) > 2 else None
     if links:
         total = dists[0]
@@ -79,7 +89,9 @@ def combine(budget: Budget, node: core.Apply, dists: list[Dist], need: Need, pro
             total = joint(budget, [total, dist], link, 4, [None, argument])
         return mapped(budget, total, project)
     code = operation_code(node)
-    return joint(budget, dists, lambda meter, *values: project(code(meter, *values)), operation.cost + 2, arguments)
+    return joint(
+        budget, dists, lambda meter, *values: project(code(meter, *values)), operation.cost + 2, arguments
+    )
 
 
 def _links(node: core.Apply) -> list[Callable[..., Value]] | None:
@@ -89,7 +101,11 @@ def _links(node: core.Apply) -> list[Callable[..., Value]] | None:
         return [chain(("+" if sign > 0 else "-",)).run for sign in operation.signs]
     if isinstance(operation, Product):
         return [chain((operator,)).run for operator in operation.operators]
-    return [operation.run] * (len(node.arguments) - 1) if getattr(operation, "highest", None) is not None else None
+    return (
+        [operation.run] * (len(node.arguments) - 1)
+        if getattr(operation, "highest", None) is not None
+        else None
+    )
 
 
 def _reads_only_success(need: Need) -> bool:

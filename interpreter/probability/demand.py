@@ -169,7 +169,9 @@ class Demand:
             return Slot(node.slot)
         if not self.survey.free(node):
             return Closed(self.survey.pure(node)[0])
-        if isinstance(node, core.Apply) and (node.operation.reads == (Reads.NUMBER,) or type(node.operation) is FieldOf):
+        if isinstance(node, core.Apply) and (
+            node.operation.reads == (Reads.NUMBER,) or type(node.operation) is FieldOf
+        ):
             if not is_step(node) and len(node.arguments) < 8:
                 return applied(node.operation, tuple(map(self.formula, node.arguments)), node.kind)
         return Opaque(kind_of_node(node))
@@ -213,11 +215,16 @@ class Demand:
     def _of_each(self, node: core.Each, need: Need) -> Sequence[Need]:
         result = _members(need)
         item = result.each or NOTHING
-        uses = [self._uses_of(node.item, item), self._uses_of(node.condition, TRUTH) if node.condition else {}]
+        uses = [
+            self._uses_of(node.item, item),
+            self._uses_of(node.condition, TRUTH) if node.condition else {},
+        ]
         member = needs.union_of(found.get(node.slot, NOTHING) for found in uses)
         member = substituted(self.budget, member, {node.slot: Opaque(None)})
         # Summing texts, and ties between anything but numbers, can show the order.
-        blind = kind_of_node(node.item) in ("number", "truth") or (result.order == Order.FREE and not _sums(need))
+        blind = kind_of_node(node.item) in ("number", "truth") or (
+            result.order == Order.FREE and not _sums(need)
+        )
         order = Order.FREE if blind and result.order <= Order.TIES else Order.FULL
         source = Need(order=order, each=member, only=self._filter(node))
         return [source, TRUTH, item] if node.condition else [source, item]
@@ -253,14 +260,21 @@ class Demand:
         if isinstance(operation, FieldOf):
             return [needs.of_field(operation.field, need)]
         if isinstance(operation, RecordOf):
-            stands_in = any(name == "total" and part.kind in ("number", "dice") for name, part in zip(operation.names, arguments, strict=True))
+            stands_in = any(
+                name == "total" and part.kind in ("number", "dice")
+                for name, part in zip(operation.names, arguments, strict=True)
+            )
             need = without_pending(need) if need.pending else need
             return [needs.field_need(need, name, stands_in) for name in operation.names]
         if operation is LIST:
             return [_members(need).each or NOTHING] * len(arguments)
         if isinstance(operation, Sum) and node.kind != "number":
             need = without_pending(need)
-            return [ALL if need.whole else Need(number=True, plain=need.plain, truth=need.truth, fields=need.fields)] * len(arguments)
+            return [
+                ALL
+                if need.whole
+                else Need(number=True, plain=need.plain, truth=need.truth, fields=need.fields)
+            ] * len(arguments)
         if operation is FUNCTIONS["join"]:
             return [_joined(node, need)] * len(arguments)
         return [self._reading(node, place, need) for place in range(len(arguments))]

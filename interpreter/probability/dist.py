@@ -72,7 +72,9 @@ def without_rarest(budget: Budget, dist: Dist, precision: int) -> Dist:
             break
     else:
         threshold += 1
-    return Dist({value: weight for value, weight in dist.weights.items() if weight >= threshold}, dist.denominator)
+    return Dist(
+        {value: weight for value, weight in dist.weights.items() if weight >= threshold}, dist.denominator
+    )
 
 
 # Rounding to a divisor of this keeps the likely outcomes of ordinary dice exact.
@@ -85,6 +87,8 @@ def rounded_down(budget: Budget, dist: Dist) -> Dist:
     budget.charge(3 * arithmetic_cost(len(dist.weights) + 10, dist.bits, denominator.bit_length()))
     floor = dist.denominator >> (budget.precision + 40)
     weights = {
-        value: weight * denominator // dist.denominator for value, weight in dist.weights.items() if weight > floor
+        value: weight * denominator // dist.denominator
+        for value, weight in dist.weights.items()
+        if weight > floor
     }
     return Dist(weights, denominator)

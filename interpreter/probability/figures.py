@@ -59,12 +59,24 @@ def _measured(budget: Budget, group: Group, measures: Sequence[Measure], dice: i
         return Chains(mapped(budget, source.dist, vector, 4 + 3 * len(measures)), Dist({}))
     precision, earlier = budget.precision + dice.bit_length() + 1, source.scoring
     if len(measures) > 1:
-        tally = Tally(start, lambda face: _Vector([m.of(face, earlier) for m in measures]), None if split else start)
+        tally = Tally(
+            start, lambda face: _Vector([m.of(face, earlier) for m in measures]), None if split else start
+        )
         budget.charge(source.die.sides * 3 * len(measures))
         return chains(budget, source, tally, precision)
     (measure,) = measures  # plain numbers add up much faster than vectors
-    found = chains(budget, source, Tally(start[0], lambda face: measure.of(face, earlier), None if split else start[0]), precision)
-    return Chains(*[Dist({(value,): weight for value, weight in dist.weights.items()}, dist.denominator) for dist in found])
+    found = chains(
+        budget,
+        source,
+        Tally(start[0], lambda face: measure.of(face, earlier), None if split else start[0]),
+        precision,
+    )
+    return Chains(
+        *[
+            Dist({(value,): weight for value, weight in dist.weights.items()}, dist.denominator)
+            for dist in found
+        ]
+    )
 
 
 def figures(budget: Budget, groups: Sequence[Group], readers: Sequence[Reader]) -> Dist:
@@ -82,7 +94,9 @@ def figures(budget: Budget, groups: Sequence[Group], readers: Sequence[Reader]) 
     measures = list(dict.fromkeys([*filter(None, ranks), *(reader.worth for reader in readers)]))
     places = [measures.index(reader.worth) for reader in readers]
     variants = _variants(budget, groups, measures, dice)
-    return mixture(budget, [(ways, _by_rank(budget, parts, readers, places, bool(ranks))) for ways, parts in variants])
+    return mixture(
+        budget, [(ways, _by_rank(budget, parts, readers, places, bool(ranks))) for ways, parts in variants]
+    )
 
 
 def _whole_numbers(vectors: Sequence[Sequence[Number]]) -> list[int]:
@@ -120,7 +134,12 @@ def _add_up(budget: Budget, parts: Sequence[_Die], size: int) -> Dist:
 
     def unpacked(value: int) -> tuple[Number, ...]:
         entries = [(value - origin) // stride % span + low for stride, span, low in zip(strides, spans, lows)]  # noqa: B905
-        return tuple([entry if scale == 1 else simplest(Fraction(entry, scale)) for entry, scale in zip(entries, scales)])  # noqa: B905
+        return tuple(
+            [
+                entry if scale == 1 else simplest(Fraction(entry, scale))
+                for entry, scale in zip(entries, scales)
+            ]
+        )
 
     return mapped(budget, total, unpacked, 4 * size + 8 * (max(scales) > 1))
 
@@ -135,18 +154,27 @@ def _variants(
     """
     measured = [_measured(budget, group, measures, dice, split=True) for group in groups]
     spawning = [place for place, found in enumerate(measured) if found.spawning.weights]
-    fixed = [(found.ended, group[1]) for found, group in zip(measured, groups, strict=True) if not found.spawning.weights]
+    fixed = [
+        (found.ended, group[1])
+        for found, group in zip(measured, groups, strict=True)
+        if not found.spawning.weights
+    ]
     if not spawning:
         yield 1, fixed
         return
     source, count = groups[spawning[0]]
     if len(spawning) > 1 or not isinstance(source, Unrolled):
         raise Unreadable
-    first, later = measured[spawning[0]], _measured(budget, (source.later_die(), 1), measures, dice, split=True)
+    first, later = (
+        measured[spawning[0]],
+        _measured(budget, (source.later_die(), 1), measures, dice, split=True),
+    )
     again = later.spawning.mass / later.spawning.denominator
     for lines in [count] if first == later else range(count + 1):
         firsts = [] if first == later else [(first.ended, count - lines), (first.spawning, lines)]
-        chance = lines * math.log(1 - again)  # of this many dice between the first and the last of their lines
+        chance = lines * math.log(
+            1 - again
+        )  # of this many dice between the first and the last of their lines
         for between in range(budget.limits.odds):
             ways = math.comb(between + lines - 1, between) if lines else 1
             parts = [*fixed, *firsts, (later.ended, lines), (later.spawning, between)]
@@ -160,7 +188,9 @@ def _variants(
                 break
 
 
-def _by_rank(budget: Budget, parts: Sequence[_Die], readers: Sequence[Reader], places: list[int], ranked: bool) -> Dist:
+def _by_rank(
+    budget: Budget, parts: Sequence[_Die], readers: Sequence[Reader], places: list[int], ranked: bool
+) -> Dist:
     budget.charge(100 + 10 * sum([len(dist.weights) for dist, _ in parts]) * len(parts))
     vectors = sorted({vector for dist, _ in parts for vector in dist.weights}, reverse=True)
     if not all(dist.weights for dist, _ in parts):
@@ -171,7 +201,9 @@ def _by_rank(budget: Budget, parts: Sequence[_Die], readers: Sequence[Reader], p
         (dist, count), (first, end) = parts[0], readers[0].window(parts[0][1])
         if end - first == count:
             return _add_up(budget, parts, 1)
-        dense = all([type(vector[0]) is int for vector in vectors]) and vectors[0][0] - vectors[-1][0] < 20 * len(vectors)
+        dense = all([type(vector[0]) is int for vector in vectors]) and vectors[0][0] - vectors[-1][
+            0
+        ] < 20 * len(vectors)
         if dense and end - first > 1 and (first == 0 or end == count):
             sign = 1 if first == 0 else -1
             die = Dist({sign * value: weight for (value,), weight in dist.weights.items()}, dist.denominator)
@@ -180,10 +212,15 @@ def _by_rank(budget: Budget, parts: Sequence[_Die], readers: Sequence[Reader], p
         if end - first == 1 and (first == 0 or end == count):
             return extreme(budget, dist, count, lambda vector: vector[0], highest=first == 0)
     ranks = [
-        Rank(tuple([vector[place] for place in places]), tuple([dist.weights.get(vector, 0) for dist, _ in parts]))
+        Rank(
+            tuple([vector[place] for place in places]),
+            tuple([dist.weights.get(vector, 0) for dist, _ in parts]),
+        )
         for vector in vectors
     ]
-    found = fold_ranks(budget, ranks, tuple([count for _, count in parts]), [d.denominator for d, _ in parts], readers)
+    found = fold_ranks(
+        budget, ranks, tuple([count for _, count in parts]), [d.denominator for d, _ in parts], readers
+    )
     if all([type(value) is int for vector in vectors for value in vector]):
         return found
     return mapped(budget, found, _tidied, 10)

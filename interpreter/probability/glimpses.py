@@ -35,7 +35,9 @@ class Glimpse(Rolled):
 
     __slots__ = ("_hash", "answers", "kind", "members")
 
-    def __init__(self, kind: str, total: Any, members: tuple[Value, ...] | None, answers: dict[Step, Value]) -> None:
+    def __init__(
+        self, kind: str, total: Any, members: tuple[Value, ...] | None, answers: dict[Step, Value]
+    ) -> None:
         self.kind, self.total, self.members, self.answers = kind, total, members, answers
         self._hash = hash((total, members, sum(map(hash, answers.values()))))
 
@@ -128,9 +130,13 @@ def operation_code(node: core.Apply) -> Callable[..., Value]:
     operation: Operation = node.operation
     run = operation.run
     if is_step(node):
-        return lambda meter, value: value.answer(meter, operation) if isinstance(value, Glimpse) else run(meter, value)
+        return lambda meter, value: (
+            value.answer(meter, operation) if isinstance(value, Glimpse) else run(meter, value)
+        )
     if operation is FUNCTIONS["join"] and node.kind == "dice":
-        return lambda meter, *parts: Joined(parts) if any(isinstance(p, Glimpse) for p in parts) else run(meter, *parts)
+        return lambda meter, *parts: (
+            Joined(parts) if any(isinstance(p, Glimpse) for p in parts) else run(meter, *parts)
+        )
     return run
 
 
@@ -144,7 +150,9 @@ def rows_may_be_sorted(rows: Sequence[Row], order: Order) -> bool:
     if order == Order.TIES and all(row.die.shows == "number" for row in rows):
         return len({sum(row.standing) for row in rows}) == len(set(rows))
     if order == Order.LATER_TIES:
-        return len({row.die for row in rows}) <= 1 and all(len(r.standing) == 1 and not r.scoring for r in rows)
+        return len({row.die for row in rows}) <= 1 and all(
+            len(r.standing) == 1 and not r.scoring for r in rows
+        )
     return order == Order.FREE
 
 
@@ -187,7 +195,9 @@ class Projector:
 
         return project
 
-    def _record(self, record: Record, need: Need, known: dict[tuple[Any, ...], list[tuple[str, Project]]]) -> Record:
+    def _record(
+        self, record: Record, need: Need, known: dict[tuple[Any, ...], list[tuple[str, Project]]]
+    ) -> Record:
         self.budget.steps -= 6 + 2 * len(record)
         by_total = need.number and as_number(record) is not None
         by_success = need.number and not by_total and as_truth(record) is not None
@@ -228,7 +238,9 @@ class Projector:
         members = None
         if need.each is not None:
             order = Order.FULL if need.order == Order.FULL else Order.FREE
-            members = self._list(value.worths(), Need(order=order, each=need.each, front=need.front, only=need.only))
+            members = self._list(
+                value.worths(), Need(order=order, each=need.each, front=need.front, only=need.only)
+            )
         return Glimpse("dice", value.total if need.number or need.plain else 0, members, answers)
 
     def _dice(self, dice: Dice, need: Need) -> Dice:

@@ -16,7 +16,11 @@ def keep_highest(budget: Budget, die: Dist, count: int, kept: int) -> Dist:
     budget.charge(multiplication_cost(bits, bits) + 4 * span)
     faces = dense(die.weights, low, stride)
     from_top = len(die.weights) * kept * kept * (kept * span * bits >> 14)
-    from_bottom = len(die.weights) * (count - kept + 1) * arithmetic_cost(count * span * (count - kept + 4), bits, bits >> 4)
+    from_bottom = (
+        len(die.weights)
+        * (count - kept + 1)
+        * arithmetic_cost(count * span * (count - kept + 4), bits, bits >> 4)
+    )
     if from_bottom < from_top and die.mass == die.denominator:
         budget.foresee(from_bottom >> 3)
         coefficients = _by_highest_dropped(budget, faces, count, count - kept)
@@ -93,7 +97,10 @@ def _likely_range(faces: list[int], count: int, kept: int, precision: int) -> tu
     allowed = -precision * math.log(2)
 
     def rare(weight: int, dice: int) -> bool:
-        return not weight or math.log(math.comb(count, dice)) + dice * (math.log(weight) - math.log(total)) < allowed
+        return (
+            not weight
+            or math.log(math.comb(count, dice)) + dice * (math.log(weight) - math.log(total)) < allowed
+        )
 
     top, beyond = len(faces) - 1, 0
     while top and rare(beyond + faces[top], kept):

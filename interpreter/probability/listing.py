@@ -122,11 +122,18 @@ def _draws(budget: Budget, dist: Dist, count: int, unordered: bool) -> Dist:
     # How often each value was drawn, packed into one integer, adds up like a die's face.
     width, values = count.bit_length(), list(dist.weights)
     budget.charge(kinds * (kinds * width >> 8))
-    counted = Dist({1 << width * place: dist.weights[value] for place, value in enumerate(values)}, dist.denominator)
+    counted = Dist(
+        {1 << width * place: dist.weights[value] for place, value in enumerate(values)}, dist.denominator
+    )
     drawn = certain(0)
     for _ in range(count):
         drawn = _pruned(budget, convolve(budget, drawn, counted))
-    return mapped(budget, drawn, lambda packed: _unpacked(packed, width, values), 4 + 3 * min(count, kinds) + (count >> 2))
+    return mapped(
+        budget,
+        drawn,
+        lambda packed: _unpacked(packed, width, values),
+        4 + 3 * min(count, kinds) + (count >> 2),
+    )
 
 
 def _unpacked(packed: int, width: int, values: Sequence[Value]) -> tuple[Value, ...]:

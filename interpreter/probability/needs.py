@@ -59,7 +59,9 @@ def through(step: Step, need: Need) -> Need:
     return Need(derived=frozenset({(step, need)}))
 
 
-def _merged(first: frozenset[tuple[Any, Need]], second: frozenset[tuple[Any, Need]]) -> frozenset[tuple[Any, Need]]:
+def _merged(
+    first: frozenset[tuple[Any, Need]], second: frozenset[tuple[Any, Need]]
+) -> frozenset[tuple[Any, Need]]:
     if not first or not second:
         return first or second
     merged = dict(first)
@@ -116,7 +118,9 @@ def order_of(need: Need) -> Order:
         if isinstance(step, Plan):
             order = max(order, order_under(step, sub))
         elif step.gives in ("list", "dice") and not getattr(step, "fold", None):
-            order = max(order, order_of(sub), Order.FULL if sub.plain and step.gives == "list" else Order.FREE)
+            order = max(
+                order, order_of(sub), Order.FULL if sub.plain and step.gives == "list" else Order.FREE
+            )
     return order
 
 
@@ -131,7 +135,9 @@ def order_under(plan: Plan, need: Need) -> Order:
 
 
 def reads_dropped(need: Need) -> bool:
-    return need.dropped or any(step is FUNCTIONS["dropped"] or reads_dropped(sub) for step, sub in need.derived)
+    return need.dropped or any(
+        step is FUNCTIONS["dropped"] or reads_dropped(sub) for step, sub in need.derived
+    )
 
 
 def every_die(need: Need, order: Order) -> Need:
@@ -155,7 +161,12 @@ def as_members(need: Need) -> Need:
     if need.plain or order == Order.LATER_TIES:
         order = Order.FULL
     restricted = not (need.whole or need.plain or need.derived)
-    return Need(order=order, each=each, front=need.front if restricted else None, only=need.only if restricted else None)
+    return Need(
+        order=order,
+        each=each,
+        front=need.front if restricted else None,
+        only=need.only if restricted else None,
+    )
 
 
 def field_need(need: Need, name: str, stands_in: bool) -> Need:
@@ -177,5 +188,6 @@ def adds_up(need: Need) -> bool:
     if need.whole or need.each is not None or need.pending or need.fields:
         return False
     return all(
-        step in (LEN, SUM) or (isinstance(step, Plan) and not step.cuts and adds_up(sub)) for step, sub in need.derived
+        step in (LEN, SUM) or (isinstance(step, Plan) and not step.cuts and adds_up(sub))
+        for step, sub in need.derived
     )

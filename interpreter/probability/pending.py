@@ -12,7 +12,20 @@ from ..library.operation import Operation
 from ..library.terms import Recipe
 from ..values import Record, Rolled, Truth, Value
 from .budget import Budget
-from .needs import ALL, NUMBER, PLAIN, TRUTH, Need, Order, every_die, order_of, order_under, through, union, union_of
+from .needs import (
+    ALL,
+    NUMBER,
+    PLAIN,
+    TRUTH,
+    Need,
+    Order,
+    every_die,
+    order_of,
+    order_under,
+    through,
+    union,
+    union_of,
+)
 
 _LARGEST_FORMULA = 20
 
@@ -73,7 +86,9 @@ def compared_with_value(other: Value) -> Need:
         return Need(plain=True, order=Order.FULL, each=union_of(map(compared_with_value, other)))
     if type(other) is Record:
         return Need(plain=True, fields=frozenset((name, compared_with_value(v)) for name, v in other.items()))
-    return compared_with_kind(other.kind if isinstance(other, Rolled) else "truth" if type(other) is Truth else "number")
+    return compared_with_kind(
+        other.kind if isinstance(other, Rolled) else "truth" if type(other) is Truth else "number"
+    )
 
 
 def compared_with_kind(kind: str | None) -> Need:
@@ -124,7 +139,9 @@ def _value(budget: Budget, formula: Formula, frame: Mapping[int, Value]) -> Valu
         case Closed():
             return formula.evaluate({}, budget)
         case Applied():
-            return formula.operation.run(budget, *[_value(budget, operand, frame) for operand in formula.operands])
+            return formula.operation.run(
+                budget, *[_value(budget, operand, frame) for operand in formula.operands]
+            )
     assert isinstance(formula, Known)
     return formula.value
 

@@ -41,16 +41,23 @@ def merged(groups: Sequence[Group]) -> tuple[Group, ...]:
 
 def _traits(budget: Budget, pool: Pool, groups: Sequence[Group]) -> Traits:
     dice = [source for source, _ in groups if isinstance(source, Unrolled)]
-    values: list[Value] = [value for source, _ in groups if isinstance(source, Members) for value in source.dist.weights]
+    values: list[Value] = [
+        value for source, _ in groups if isinstance(source, Members) for value in source.dist.weights
+    ]
     budget.charge(2 * len(values))
     absent = any(value is ABSENT for value in values)
     values = [value for value in values if value is not ABSENT]
-    numbers = all([isinstance(value, Number) for value in values]) and all(s.die.shows == "number" for s in dice)
+    numbers = all([isinstance(value, Number) for value in values]) and all(
+        s.die.shows == "number" for s in dice
+    )
     shows: str | None = "number"
     if not numbers and (dice or any(countable(value) is None for value in values)):
-        shows = "text" if all([type(value) is str or countable(value) is not None for value in values]) else None
+        shows = (
+            "text" if all([type(value) is str or countable(value) is not None for value in values]) else None
+        )
     single = all(
-        len(s.standing) == (s.follow is None) and not (s.plan.pooled and s.plan.triggers)
+        len(s.standing) == (s.follow is None)
+        and not (s.plan.pooled and s.plan.triggers)
         and all(trigger.effect.strikes for trigger in s.plan.triggers)
         for s in dice
     )

@@ -26,7 +26,11 @@ class Rank(NamedTuple):
 
 
 def fold_ranks(
-    budget: Budget, ranks: Sequence[Rank], counts: _Left, denominators: Sequence[int], readers: Sequence[Reader]
+    budget: Budget,
+    ranks: Sequence[Rank],
+    counts: _Left,
+    denominators: Sequence[int],
+    readers: Sequence[Reader],
 ) -> Dist:
     dice = sum(counts)
     windows = [reader.window(dice) for reader in readers]
@@ -62,7 +66,9 @@ def fold_ranks(
                     if target is None:
                         after = tuple(
                             [
-                                (fold.step(held, worth, count) if fold else held + worth * count) if count else held
+                                (fold.step(held, worth, count) if fold else held + worth * count)
+                                if count
+                                else held
                                 for fold, held, worth, count in zip(folds, state, worths, seen)  # noqa: B905
                             ]
                         )
@@ -96,7 +102,9 @@ def _moves(
         range(0 if rest else count, (count if weight else 0) + 1)
         for count, weight, rest in zip(left, weights, later, strict=True)
     ]
-    budget.charge(math.prod(map(len, choices)) * (14 + 4 * len(left) + 3 * len(readers) + (bits * bits >> 17)))
+    budget.charge(
+        math.prod(map(len, choices)) * (14 + 4 * len(left) + 3 * len(readers) + (bits * bits >> 17))
+    )
     placed = dice - sum(left)
     last_read = max([end for _, end in windows], default=0)
     caps = [1 if reader.fold and not reader.fold.reads_counts else dice for reader in readers]
@@ -107,7 +115,12 @@ def _moves(
         ways = 1
         for count, shown, weight, rest in zip(left, showing, weights, later):  # noqa: B905
             ways *= math.comb(count, shown) * weight**shown * (rest ** (count - shown) if done else 1)
-        seen = tuple([max(0, min(min(reached, end) - max(placed, first), cap)) for (first, end), cap in zip(windows, caps)])  # noqa: B905
+        seen = tuple(
+            [
+                max(0, min(min(reached, end) - max(placed, first), cap))
+                for (first, end), cap in zip(windows, caps)
+            ]
+        )
         key = seen, None if done else tuple([count - shown for count, shown in zip(left, showing)])  # noqa: B905
         merged[key] = merged.get(key, 0) + ways
     return [(seen, still_left, ways) for (seen, still_left), ways in merged.items() if ways]

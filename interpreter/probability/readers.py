@@ -146,7 +146,14 @@ class Reading:
 
     def _whole(self, view: _View, need: Need) -> Build:
         die = self.traits.alike
-        if die is None or view.kind != "dice" or view.scoring or view.inherits or reads_dropped(need) or order_of(need) == Order.FULL:
+        if (
+            die is None
+            or view.kind != "dice"
+            or view.scoring
+            or view.inherits
+            or reads_dropped(need)
+            or order_of(need) == Order.FULL
+        ):
             raise Unreadable
         faces = self._figure(view.reader(BAG))
         return lambda figures: Dice.of_rows([Row(die, (face,)) for face in faces(figures)]).add_up()
@@ -179,7 +186,9 @@ def _wanted(need: Need) -> Wanted:
     if need.each is None or need.whole or need.plain or need.derived:
         return Wanted()
     by_field = need.each._replace(fields=frozenset()) == NOTHING
-    return Wanted(need.front, frozenset(name for name, _ in need.each.fields) if by_field else None, need.only)
+    return Wanted(
+        need.front, frozenset(name for name, _ in need.each.fields) if by_field else None, need.only
+    )
 
 
 def read_fields(die: Die, need: Need) -> tuple[list[Reader], Build]:

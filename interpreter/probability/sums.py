@@ -51,7 +51,9 @@ def convolve(budget: Budget, first: Dist, second: Dist) -> Dist:
     packed_cost = 6 * sum(spans) + multiplication_cost(8 * width * spans[0], 8 * width * spans[1])
     if packed_cost < pair_cost:
         budget.charge(packed_cost)
-        product = pack(dense(first.weights, ends[0][0]), width) * pack(dense(second.weights, ends[1][0]), width)
+        product = pack(dense(first.weights, ends[0][0]), width) * pack(
+            dense(second.weights, ends[1][0]), width
+        )
         return Dist(sparse(unpack(product, width), ends[0][0] + ends[1][0]), denominator)
     budget.foresee(pair_cost)
     weights: dict[int, int] = {}
@@ -98,7 +100,11 @@ def polynomial_power(budget: Budget, die: list[int], count: int, allowance: int 
     wanted = size // 2 + 1 if symmetric else size
     lead, terms = _recurrence(die, count)
     total = sum(die)
-    each = arithmetic_cost(len(terms) + 2, count * (total - 1).bit_length() // 2, lead.bit_length() + 30) * 3 // 4
+    each = (
+        arithmetic_cost(len(terms) + 2, count * (total - 1).bit_length() // 2, lead.bit_length() + 30)
+        * 3
+        // 4
+    )
     mean = sum([place * weight for place, weight in enumerate(die)]) * count // total
     budget.foresee(each * (mean if allowance else wanted))
     left = total**count - die[0] ** count

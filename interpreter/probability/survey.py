@@ -44,7 +44,9 @@ class Survey:
             return node.rule.rolls or (self.inputs_roll and node.rule.reads_inputs)
         if isinstance(node, core.Input):
             return self.inputs_roll or (node.default is not None and node.default.rolls)
-        return isinstance(node, core.Roll | core.Force | core.Delay) or (type(node) is core.Modify and node.recipe.rolls)
+        return isinstance(node, core.Roll | core.Force | core.Delay) or (
+            type(node) is core.Modify and node.recipe.rolls
+        )
 
     def random(self, node: Core) -> bool:
         known = self._random.get(node)
@@ -56,7 +58,9 @@ class Survey:
     def may_recurse(self, node: Core) -> bool:
         if node not in self._recursing:
             itself = isinstance(node, core.Force) or (isinstance(node, core.Call) and node.rule.deep)
-            itself = itself or (self.rolls_itself(node) and isinstance(node, core.Input | core.Call) and _indirect(node))
+            itself = itself or (
+                self.rolls_itself(node) and isinstance(node, core.Input | core.Call) and _indirect(node)
+            )
             self._recursing[node] = itself or any(map(self.may_recurse, self.parts(node)))
         return self._recursing[node]
 
@@ -95,7 +99,12 @@ class Survey:
         found = list(self._walk(body, 0, 0))
         uses = Counter(node.slot for node, _, _ in found if isinstance(node, core.Local))
         places = {node.slot: (node, loop, branch) for node, loop, branch in found if type(node) is core.Local}
-        lets = [(let, loop, branch) for node, loop, branch in found if isinstance(node, core.Block) for let in node.lets]
+        lets = [
+            (let, loop, branch)
+            for node, loop, branch in found
+            if isinstance(node, core.Block)
+            for let in node.lets
+        ]
         varying = {node.slot for node, _, _ in found if isinstance(node, core.Each)}
         moves = []
         for let, loop, branch in sorted(lets, key=lambda entry: entry[0].slot):
@@ -122,7 +131,9 @@ class Survey:
             self.budget.charge(8)
             yield entry
             for place, part in enumerate(node.parts()):
-                repeated = isinstance(node, core.Delay) or (place > 0 and isinstance(node, core.Each | core.Repeat))
+                repeated = isinstance(node, core.Delay) or (
+                    place > 0 and isinstance(node, core.Each | core.Repeat)
+                )
                 waiting.append((part, loop + repeated, branch + (place > 0 and isinstance(node, core.If))))
 
 

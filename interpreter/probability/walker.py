@@ -104,7 +104,9 @@ class Walker:
 
     def _parts(self, node: Core, frame: Frame, need: Need, first: int = 0) -> Generator[Any, Any, list[Dist]]:
         dists = []
-        for part, part_need in zip(node.parts()[first:], self.demand.of_parts(node, need)[first:], strict=True):
+        for part, part_need in zip(
+            node.parts()[first:], self.demand.of_parts(node, need)[first:], strict=True
+        ):
             dists.append((yield from self._part(part, frame, part_need)))
         return dists
 
@@ -156,8 +158,12 @@ class Walker:
                 verdicts = certain(holds_at(self.evaluate(condition, frame), condition))
             denominator *= verdicts.denominator
             if True in verdicts.weights:
-                taken = yield from self._branch(then, frame, need, condition if len(verdicts.weights) > 1 else None, True)
-                parts.append((reach * verdicts.weights[True], Dist(taken.weights, taken.denominator * denominator)))
+                taken = yield from self._branch(
+                    then, frame, need, condition if len(verdicts.weights) > 1 else None, True
+                )
+                parts.append(
+                    (reach * verdicts.weights[True], Dist(taken.weights, taken.denominator * denominator))
+                )
             reach *= verdicts.weights.get(False, 0)
             if not reach:
                 return mixture(self.budget, parts)
@@ -181,7 +187,9 @@ class Walker:
         if node.term:
             return certain(node.term)
         dists = yield from self._parts(node, frame, NUMBER)
-        return joint(self.budget, dists, lambda meter, *values: node.notation.term(meter, values), 40, node.arguments)
+        return joint(
+            self.budget, dists, lambda meter, *values: node.notation.term(meter, values), 40, node.arguments
+        )
 
     def _roll(self, node: core.Roll, frame: Frame, need: Need) -> Walk:
         terms = yield from self._terms(node, frame)
@@ -189,7 +197,9 @@ class Walker:
 
     def _modify(self, node: core.Modify, frame: Frame, need: Need) -> Walk:
         dists = yield from self._parts(node, frame, need, first=1)
-        plans = joint(self.budget, dists, lambda meter, *values: node.recipe.plan(meter, values), 20, node.arguments)
+        plans = joint(
+            self.budget, dists, lambda meter, *values: node.recipe.plan(meter, values), 20, node.arguments
+        )
         parts = []
         for plan, weight in plans.weights.items():
             if plan.triggers:
@@ -209,11 +219,15 @@ class Walker:
         groups = [(Unrolled.continuing(row, plan), 1) for row in dice.rows()]
         if order == Order.FREE:
             groups = sorted(merged(groups), key=hash)  # type: ignore[arg-type]
-        return self._summarise(Pool("dice", tuple(groups), plan.settled(), None, dice.scorings is not None), need)
+        return self._summarise(
+            Pool("dice", tuple(groups), plan.settled(), None, dice.scorings is not None), need
+        )
 
     # Repetition.
 
-    def _attempts(self, node: core.Repeat, frame: Frame, need: Need) -> Generator[Any, Any, tuple[Dist, Dist]]:
+    def _attempts(
+        self, node: core.Repeat, frame: Frame, need: Need
+    ) -> Generator[Any, Any, tuple[Dist, Dist]]:
         counts = yield from self._part(node.count, frame, NUMBER)
         counts = joint(self.budget, [counts], lambda _, count: repetitions(node.word, count), 1, [node.count])
         attempt = (yield from self._part(node.attempt, frame, need)) if any(counts.weights) else UNKNOWN
@@ -224,7 +238,9 @@ class Walker:
         if node.word == "times":
             return self._for_each(counts, None, lambda count: self._summarise(_alike(attempt, count), need))
         highest = node.word == "best_of"
-        chosen = self._for_each(counts, None, lambda count: extreme(self.budget, attempt, count, number, highest=highest))
+        chosen = self._for_each(
+            counts, None, lambda count: extreme(self.budget, attempt, count, number, highest=highest)
+        )
         return mapped(self.budget, chosen, self.project(need))
 
     def _each(self, node: core.Each, frame: Frame, need: Need) -> Walk:
@@ -245,25 +261,40 @@ class Walker:
                 if value not in items:
                     items[value] = Members((yield from self._item(node, frame, value, item_need)))
         if all(item.dist.denominator == len(item.dist.weights) == 1 for item in items.values()):
-            sure, project = {value: next(iter(item.dist.weights)) for value, item in items.items()}, self.project(need)
+            sure, project = (
+                {value: next(iter(item.dist.weights)) for value, item in items.items()},
+                self.project(need),
+            )
             return mapped(
-                self.budget, sources, lambda source: project(tuple([sure[v] for v in members(source) if sure[v] is not ABSENT]))
+                self.budget,
+                sources,
+                lambda source: project(tuple([sure[v] for v in members(source) if sure[v] is not ABSENT])),
             )
 
         def listed(source: Value) -> Dist:
-            return self._summarise(Pool("list", tuple([(items[value], 1) for value in members(source)])), need)
+            return self._summarise(
+                Pool("list", tuple([(items[value], 1) for value in members(source)])), need
+            )
 
         return self._for_each(sources, None, listed)
 
-    def _independent(self, node: Core, frame: Frame, need: Need) -> Generator[Any, Any, tuple[Dist, Dist] | None]:
+    def _independent(
+        self, node: Core, frame: Frame, need: Need
+    ) -> Generator[Any, Any, tuple[Dist, Dist] | None]:
         """If a list is so many independent, alike members: the distributions of how many, and of one."""
         node = self.survey.moved.get(node, node)
         if isinstance(node, core.Repeat) and node.word == "times":
             return (yield from self._attempts(node, frame, need.each or needs.NOTHING))
-        if isinstance(node, core.Roll) and node.kind == "dice" and not any(map(self.survey.random, node.arguments)):
+        if (
+            isinstance(node, core.Roll)
+            and node.kind == "dice"
+            and not any(map(self.survey.random, node.arguments))
+        ):
             (term,) = (yield from self._terms(node, frame)).weights
             if not term.plan.cuts and not Unrolled(term.die, term.plan).spawns:
-                return certain(term.count), self._summarise(Pool.of_term(Term(1, term.die, term.plan, True)), NUMBER)
+                return certain(term.count), self._summarise(
+                    Pool.of_term(Term(1, term.die, term.plan, True)), NUMBER
+                )
         return None
 
     def _item(self, node: core.Each, frame: Frame, member: Value, need: Need) -> Walk:
@@ -372,8 +403,10 @@ def _alike(member: Dist, count: int) -> Pool:
 
 def _is_raw_roll(node: Core) -> bool:
     """Whether the node's dice can be put in one pool with others before they are rolled."""
-    return type(node) is core.Roll and node.kind == "dice" and all(
-        getattr(step.shape, "spawns", True) is False for step in node.notation.recipe.steps
+    return (
+        type(node) is core.Roll
+        and node.kind == "dice"
+        and all(getattr(step.shape, "spawns", True) is False for step in node.notation.recipe.steps)
     )
 
 

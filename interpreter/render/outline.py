@@ -1,12 +1,15 @@
 """Chooses the lines that tell how a roll came out: its dice, and the named steps around them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..inert import shorten
-from ..trace import Die, Node, Roll, Step
+from ..source import Source
+from ..trace import Die, Node, Step
 
 NO_VALUE: Any = object()
 _LONGEST_NAME = 40
+_LONGEST_HEADING = 80
 
 
 class Line(NamedTuple):
@@ -18,43 +21,65 @@ class Line(NamedTuple):
 
 
 def outline(root: Step) -> list[Line]:
-    """A rule without dice shows its steps only where the text calls it."""
     lines: list[Line] = []
     children = root.children
-    # The steps of a lone call need no heading, and its value is the verdict.
-    if len(children) == 1 and type(children[0]) is Step and children[0].kind == "call":
-        whole = root.span.text.strip()
-        children = children[0].children if children[0].span.text == whole else children
-    for node in children:
-        _add(lines, node, 0)
+    last = children[-1] if children else None
+    # A call that is the whole text needs no heading, and its value is the verdict.
+    if type(last) is Step and last.kind == "call" and last.span.text == root.span.text.strip():
+        children = children[:-1] + last.children
+    _add_all(lines, children, 0, root.span.source)
     return lines
 
 
-def _add(lines: list[Line], node: Node, depth: int) -> bool:
-    """Also says whether the node holds dice."""
-    if isinstance(node, Roll):
-        lines.append(Line(depth, node.span.excerpt(), node.dice, node.value))
-        return True
+def _add_all(lines: list[Line], nodes: Sequence[Node], depth: int, text: Source) -> bool:
+    """Also says whether the nodes hold dice."""
+    rolled = False
+    for place, node in enumerate(nodes, 1):
+        if isinstance(node, Step):
+            rolled |= _add_step(lines, node, place, depth, text)
+        elif node.dice or node.span.source is text:
+            lines.append(Line(depth, node.span.excerpt(), node.dice, node.value))
+            rolled = True
+    return rolled
+
+
+def _heading(step: Step, place: int, text: Source) -> str:
+    name = shorten(step.name, _LONGEST_NAME)
+    if step.kind == "attempt":
+        return f"attempt {place}"
+    if step.kind == "call" and step.span.source is not text:
+        return f"{name}(...)"  # its arguments are another rule's names, which would tell a player nothing
+    return name if step.kind in ("let", "input") else step.span.excerpt()
+
+
+def _add_step(lines: list[Line], step: Step, place: int, depth: int, text: Source) -> bool:
+    kind, children = step.kind, step.children
+    private = step.name.startswith("_")
+    if kind == "repeat" and len(children) == 1:
+        return _add_all(lines, children[0].children, depth, text)
+    if kind == "call" and private:
+        start = len(lines)
+        rolled = _add_all(lines, children, depth, text)
+        if not rolled:
+            del lines[start:]
+        return rolled
     start = len(lines)
     lines.append(Line(depth, "", None, NO_VALUE))
-    rolled = False
-    for child in node.children:
-        rolled |= _add(lines, child, depth + 1)
-    kind, value = node.kind, NO_VALUE if node.value is None else node.value
-    if not rolled and not (kind == "call" and depth == 0):
+    rolled = _add_all(lines, children, depth + 1, text)
+    # Without dice, a rule shows its steps only where the text itself calls it.
+    if not rolled and not (kind == "call" and depth == 0 and step.span.source is text):
         del lines[start + 1 :]
-        if kind == "call" or (kind == "let" and node.name.startswith("_")):
+        if kind == "call" or (kind == "let" and private):
             del lines[start]
             return False
-    name = shorten(node.name, _LONGEST_NAME)
-    heading = name if kind in ("let", "input") else node.span.excerpt()
-    only = lines[start + 1] if len(node.children) == 1 and len(lines) > start + 1 else None
-    if only and only.value == value and (len(lines) == start + 2 or kind == "let"):
+    heading, value = _heading(step, place, text), NO_VALUE if step.value is None else step.value
+    inner = lines[start + 1 :]
+    if inner and inner[0].value == value and all(line.depth > depth + 1 for line in inner[1:]):
         # One line can tell both the step and its one part.
-        if kind in ("let", "input", "call") and only.heading != heading:
-            heading = f"{heading}: {only.heading}" if len(only.heading) <= 60 else heading
-        inner = [line._replace(depth=line.depth - 1) for line in lines[start + 2 :]]
-        lines[start:] = [Line(depth, heading, only.dice, value, node.kept), *inner]
-    else:
-        lines[start] = Line(depth, heading, None, value, node.kept)
+        both = heading if kind in ("label", "repeat") else f"{heading}: {inner[0].heading}"
+        if len(both) <= _LONGEST_HEADING and inner[0].kept:
+            below = [Line(line[0] - 1, *line[1:]) for line in inner[1:]]
+            lines[start:] = [Line(depth, both, inner[0].dice, value, step.kept), *below]
+            return rolled
+    lines[start] = Line(depth, heading, None, value, step.kept)
     return rolled

@@ -1,10 +1,10 @@
 """A roll for people: the text as it was read, then the dice, then the verdict."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import Any
 
 from ..inert import shorten
+from ..plain import number_in
 from ..trace import Die, Face, Step
 from ..values import literal, number_text
 from .outline import NO_VALUE, Line, outline
@@ -87,7 +87,9 @@ def _steps(lines: Sequence[Line], style: Style, most_dice: int | None = None) ->
             text = f"{text} = {number_text(value)}"
         elif value is not NO_VALUE:
             text = f"{text} = {style.escape(shorten(literal(value), _LONGEST_STEP_VALUE))}"
-        shown.append(_indent(depth, style) + (text if kept else f"{text} {style.quiet.format('(discarded)')}"))
+        shown.append(
+            _indent(depth, style) + (text if kept else f"{text} {style.quiet.format('(discarded)')}")
+        )
     return shown
 
 
@@ -96,30 +98,24 @@ def steps_text(root: Step) -> str:
     return "\n".join(_steps(outline(root)[-40:], _TEXT, 100))
 
 
-def _number(value: Any) -> int | Fraction | None:
-    if type(value) is dict:
-        return _number(value.get("total"))
-    return value if type(value) in (int, Fraction) else None
-
-
 def _truth(value: Any) -> bool | None:
     return _truth(value.get("success")) if type(value) is dict else value if type(value) is bool else None
 
 
 def _side(value: Any) -> str:
-    number = _number(value)
+    number = number_in(value)
     return shorten(literal(value), 60) if number is None else number_text(number)
 
 
 def _verdicts(value: Any, compared: Compared) -> list[str]:
     """The verdict in full, then as short as it can be. Only a number or a truth has one."""
-    success, total = _truth(value), _number(value)
+    success, total = _truth(value), number_in(value)
     if success is None:
         return [] if total is None else [f"total: {number_text(total)}"]
     word = "success" if success else "failure"
     if total is not None:
         short = f"{word}: {number_text(total)}"
-        target, margin = _number(value.get("target")), _number(value.get("margin"))
+        target, margin = number_in(value.get("target")), number_in(value.get("margin"))
         if target is None or margin is None:
             return [short]
         return [f"{short} vs {number_text(target)} ({'+' * (margin >= 0)}{number_text(margin)})", short]
@@ -139,7 +135,10 @@ def _value_lines(value: Any, style: Style, longest: int | None) -> list[str]:
     if type(value) is dict and value:
         if value.keys() == _VERSUS_FIELDS and len(_verdicts(value, None)) == 2:
             return []
-        return [heading, *(_indent(0, style) + cut(f"{name}: {literal(field)}") for name, field in value.items())]
+        return [
+            heading,
+            *(_indent(0, style) + cut(f"{name}: {literal(field)}") for name, field in value.items()),
+        ]
     if type(value) is str:
         first, *others = value.split("\n")
         return [f"{heading} {cut(first)}", *(_indent(0, style) + cut(line) for line in others)]
@@ -186,7 +185,11 @@ def _ever_shorter(
     whole_value = _value_lines(value, style, room + 1)
     fitting = lines[: room // 4 + 1]
     most_dice = max([len(line.dice or ()) for line in fitting], default=0)
-    if len(echo) <= room and len(fitting) == len(lines) and sum(len(line.dice or ()) for line in lines) <= room:
+    if (
+        len(echo) <= room
+        and len(fitting) == len(lines)
+        and sum(len(line.dice or ()) for line in lines) <= room
+    ):
         yield _assembled(style, [style.escape(echo)], _steps(lines, style), whole_value, verdict)
     heading = [style.escape(shorten(echo, max(room // 4, 40)))]
     most_dice = min(most_dice, room // (3 * len(fitting) + 1))

@@ -91,7 +91,9 @@ class Script:
 
     def _place(self, die: Die, face: Any, position: int) -> int:
         if isinstance(face, bool) or not isinstance(face, int | float | Fraction):
-            raise RollError(f"Given face {position} is not a number.", hint="A text or record face is given by its place.")
+            raise RollError(
+                f"Given face {position} is not a number.", hint="A text or record face is given by its place."
+            )
         if die.listed and die.shows == "number":
             # A fraction comes back from JSON as a float.
             faces = [float(f) if isinstance(face, float) and abs(f) < 1e300 else f for f in die.listed]

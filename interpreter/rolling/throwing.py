@@ -86,7 +86,9 @@ class Throw(Run):
             for die, alike in groupby(this_round, lambda entry: dice.kinds[entry[0]]):
                 entries = list(alike)
                 identity = len(self.faces)
-                for (index, follow, chain, penalty), face in zip(entries, self.draw(die, len(entries), cost + 2)):  # noqa: B905
+                for (index, follow, chain, penalty), face in zip(
+                    entries, self.draw(die, len(entries), cost + 2)
+                ):
                     chain[-1] = (*chain[-1][:2], STRUCK if follow.strikes else EXPLODED)
                     if follow.spawns:
                         dice.set_chain(index, tuple(chain))

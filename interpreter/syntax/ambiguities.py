@@ -23,7 +23,9 @@ def check_statements(statements: list[Node], folded: str) -> None:
             hint = "Name it with `let`, or move it to the end."
             if not isinstance(statement, nodes.STATEMENTS):
                 hint = f"To get both, write `[{before.span.excerpt(30)}, {statement.span.excerpt(30)}]`."
-            raise ParseError("This value would be lost: only the last statement gives one.", before.span, hint)
+            raise ParseError(
+                "This value would be lost: only the last statement gives one.", before.span, hint
+            )
 
 
 def check_leading_zero(token: Span, folded: str) -> None:
@@ -58,7 +60,9 @@ def check_comparison(left: Node, operator: Span, spelling: str, right: Node) -> 
             operator,
             f"Write `{dice}!{value}` to explode, or `{dice} != {value}` to compare.",
         )
-    unfinished = modifier and modifier.spelling in EXPLOSION_WORDS and not (modifier.argument or modifier.once)
+    unfinished = (
+        modifier and modifier.spelling in EXPLOSION_WORDS and not (modifier.argument or modifier.once)
+    )
     if unfinished and spelling != "vs":
         compared = f"`{dice} vs {value}`" if spelling in (">=", "≥") else f"`({dice}) {spelling} {value}`"
         raise ParseError(

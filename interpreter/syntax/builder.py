@@ -75,10 +75,9 @@ class Builder:
             heading = re.match(r"(?:[ \n]|#(?!#).*)*((?: *##.*\n?)*)", self.folded)
             assert heading is not None
             first = statements[0] if statements else None
-            belongs_to_first = (
-                isinstance(first, nodes.Let | nodes.Rule | nodes.Input)
-                and not self.folded[heading.end() : first.span.start].strip(" ")
-            )
+            belongs_to_first = isinstance(first, nodes.Let | nodes.Rule | nodes.Input) and not self.folded[
+                heading.end() : first.span.start
+            ].strip(" ")
             if not belongs_to_first:
                 doc = _doc(self.source.text[heading.start(1) : heading.end()].splitlines())
         if len(statements) > 1:
@@ -112,12 +111,16 @@ class Builder:
         return nodes.Input(span, normal_name(name.text), default, self._doc_above(word))
 
     def use_name(self, word: Span, name: Span, alias: Span | None) -> Node:
-        return nodes.Use(word.to(alias or name), normal_name(name.text), False, alias and normal_name(alias.text))
+        return nodes.Use(
+            word.to(alias or name), normal_name(name.text), False, alias and normal_name(alias.text)
+        )
 
     def use_path(self, word: Span, path: nodes.Text, alias: Span | None) -> Node:
         return nodes.Use(word.to(alias or path.span), _fixed(path), True, alias and normal_name(alias.text))
 
-    def require(self, word: Span, condition: Node, _: Span | None = None, message: Node | None = None) -> Node:
+    def require(
+        self, word: Span, condition: Node, _: Span | None = None, message: Node | None = None
+    ) -> Node:
         return nodes.Require(word.to((message or condition).span), condition, message)
 
     def expect(self, word: Span, condition: Node, _: Span | None = None, within: Node | None = None) -> Node:
@@ -128,7 +131,9 @@ class Builder:
 
     # Operators.
 
-    def conditional(self, word: Span, condition: Node, _t: Span, then: Node, _e: Span, otherwise: Node) -> Node:
+    def conditional(
+        self, word: Span, condition: Node, _t: Span, then: Node, _e: Span, otherwise: Node
+    ) -> Node:
         return nodes.If(word.to(otherwise.span), condition, then, otherwise)
 
     def first_link(self, left: Node, operator: Span, right: Node) -> tuple[list[Node], list[str]]:
@@ -194,7 +199,15 @@ class Builder:
         return nodes.List(open.to(close), tuple(items))
 
     def comprehension(
-        self, open: Span, item: Node, _f: Span, name: Span, _i: Span, source: Node, condition: Any, close: Span
+        self,
+        open: Span,
+        item: Node,
+        _f: Span,
+        name: Span,
+        _i: Span,
+        source: Node,
+        condition: Any,
+        close: Span,
     ) -> Node:
         return nodes.Comprehension(open.to(close), item, normal_name(name.text), source, condition)
 
@@ -247,7 +260,9 @@ class Builder:
         return nodes.Label(token, token.text[1:-1].strip())
 
     def short(self, token: Span, argument: Node | None = None) -> Node:
-        return nodes.Modifier(token.to(argument.span) if argument else token, self._word(token), True, argument)
+        return nodes.Modifier(
+            token.to(argument.span) if argument else token, self._word(token), True, argument
+        )
 
     def word(self, token: Span, argument: Node) -> Node:
         return nodes.Modifier(token.to(argument.span), self._word(token), False, argument)

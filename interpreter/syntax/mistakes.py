@@ -13,10 +13,18 @@ _SHORT = r"(?:[kd][hl][0-9]*|(?:k|r[ro]?|min?|max?)[0-9<>]\S*|!+p?)"
 # What stands before the fault, what stands at it, and the hint, which may quote their groups.
 _HABITS = [
     (r"(?<![\w.])([0-9]+)", r"[wtк]([0-9]+)", "Dice are written with `d`: `{0}d{1}`."),
-    (r"(?<![\w.])([0-9]+) *", r"(?:x|#) *(\S+)", "To roll it several times, write `{1} times({0})`; `*` multiplies."),
+    (
+        r"(?<![\w.])([0-9]+) *",
+        r"(?:x|#) *(\S+)",
+        "To roll it several times, write `{1} times({0})`; `*` multiplies.",
+    ),
     (rf"({_DIE})", r"xo?[<>=]*(?![0-9])", "To explode, write `{0}!` or `{0}!!`; `*` multiplies."),
     (r"(\S*[0-9)]) *", r"x *([0-9]+)", "Write `{0} * {1}` to multiply, or `{0}!{1}` to explode."),
-    (r"(\S*d\S*)", r"e([<>=]*[0-9]*)(?![a-z])", "Write `{0}!{1}` for an extra die, or `{0}!!{1}` to add to it."),
+    (
+        r"(\S*d\S*)",
+        r"e([<>=]*[0-9]*)(?![a-z])",
+        "Write `{0}!{1}` for an extra die, or `{0}!!{1}` to add to it.",
+    ),
     (r"(\S*d\S*)", r"cs([<>=]*[0-9]*)", "To count successes, write `{0} succ{1}`."),
     (r"(\S*d\S*)", r"c?f([<>=]*[0-9]+)", "To count failures against successes, write `{0} fail{1}`."),
     (r"(\S*d\S*)", r"(r[ro]?)(?![a-z])", "A short reroll needs its test, as in `{0}{1}1`."),
@@ -47,7 +55,11 @@ _HABITS = [
     (r"", r"//|/\*", "A comment starts with `#`."),
     (r"[0-9]", r",[0-9]", "A decimal takes a point, and a long number no separators: `1.5`, `1000`."),
     (r"[0-9)] *", r"\(", "To multiply, write `*`."),
-    (r"(?:succ|count|fail|reroll|keep|drop|on)[ <>=]*(\w+)", r"(\(.*\))", "Put the call in parentheses: `({0}{1})`."),
+    (
+        r"(?:succ|count|fail|reroll|keep|drop|on)[ <>=]*(\w+)",
+        r"(\(.*\))",
+        "Put the call in parentheses: `({0}{1})`.",
+    ),
 ]
 
 _WANTED = {
@@ -73,7 +85,9 @@ def explain(token: Span, folded: str, accepted: set[str], previous: str, bracket
     """The error for a text that goes wrong at `token`, where only `accepted` terminals could stand."""
     source, start = token.source, token.start
     if "HOLE_OPEN" in accepted:
-        return ParseError("This text has no closing quote.", token, 'End it with `"`; a line break in it is `\\n`.')
+        return ParseError(
+            "This text has no closing quote.", token, 'End it with `"`; a line break in it is `\\n`.'
+        )
     word = re.compile(r"[a-z0-9_ª]+|[<>=!]=|.|$", re.DOTALL).match(folded, start)
     assert word is not None
     span = Span(source, start, word.end())
@@ -93,9 +107,17 @@ def explain(token: Span, folded: str, accepted: set[str], previous: str, bracket
         return ParseError(f"This {quote(span.text)} closes nothing.", span)
     if word[0] == "\x00" or not span.text.isprintable():
         name = unicodedata.name(span.text[0], "a control character").lower()
-        return ParseError(f"The character U+{ord(span.text[0]):04X} ({name}) means nothing here.", span, habit)
-    if "NAME" in accepted and "NUMBER" not in accepted and re.match(rf"d[0-9f]|({'|'.join(RESERVED)})$", word[0]):
-        return ParseError(f"{quote(span.text)} is reserved, and cannot be a name.", span, "Choose another name.")
+        return ParseError(
+            f"The character U+{ord(span.text[0]):04X} ({name}) means nothing here.", span, habit
+        )
+    if (
+        "NAME" in accepted
+        and "NUMBER" not in accepted
+        and re.match(rf"d[0-9f]|({'|'.join(RESERVED)})$", word[0])
+    ):
+        return ParseError(
+            f"{quote(span.text)} is reserved, and cannot be a name.", span, "Choose another name."
+        )
     if "PLUS" in accepted and "NUMBER" not in accepted:
         hint = habit or _after_a_value(word[0], accepted, previous)
         return ParseError(f"{quote(span.text)} cannot follow what stands before it.", span, hint)

@@ -18,7 +18,9 @@ def unparse(node: Node) -> str:
             return unparse(node.operand) + "".join(map(unparse, node.run))
         case nodes.Chain():
             links = zip(node.operators, node.operands[1:], strict=True)
-            return unparse(node.operands[0]) + "".join(f" {sign} {unparse(operand)}" for sign, operand in links)
+            return unparse(node.operands[0]) + "".join(
+                f" {sign} {unparse(operand)}" for sign, operand in links
+            )
         case nodes.Name():
             return node.name
         case nodes.RollAndKeep():
@@ -34,7 +36,9 @@ def unparse(node: Node) -> str:
         case nodes.Truth():
             return "true" if node.value else "false"
         case nodes.Text():
-            pieces = (escaped(piece) if isinstance(piece, str) else f"{{{unparse(piece)}}}" for piece in node.pieces)
+            pieces = (
+                escaped(piece) if isinstance(piece, str) else f"{{{unparse(piece)}}}" for piece in node.pieces
+            )
             return f'"{"".join(pieces)}"'
         case nodes.Field():
             return f"{unparse(node.owner)}.{node.name}"
@@ -70,7 +74,7 @@ def unparse(node: Node) -> str:
 def _statement(node: Node) -> str:
     match node:
         case nodes.Script():
-            return (_doc(node.doc) + "\n" if node.doc else "") + _lines(node.statements)
+            return (doc_lines(node.doc) + "\n" if node.doc else "") + _lines(node.statements)
         case nodes.Block():
             return "{\n  " + _lines(node.statements).replace("\n", "\n  ") + "\n}"
         case nodes.Let():
@@ -101,14 +105,14 @@ def signature(rule: nodes.Rule) -> str:
 def _lines(statements: Iterable[Node]) -> str:
     text = []
     for statement in statements:
-        line = _doc(getattr(statement, "doc", "")) + unparse(statement)
+        line = doc_lines(getattr(statement, "doc", "")) + unparse(statement)
         if text:
             text.append("; " if line[0] in "+-" else "\n")  # no line may open with a sign
         text.append(line)
     return "".join(text)
 
 
-def _doc(doc: str) -> str:
+def doc_lines(doc: str) -> str:
     return "".join(f"## {line}".rstrip() + "\n" for line in doc.split("\n")) if doc else ""
 
 
@@ -133,7 +137,9 @@ def _modifier(node: nodes.Modifier) -> str:
     if isinstance(node.argument, nodes.Test):
         test = node.argument
         if node.spelling in EXPLOSION_WORDS:
-            bare = test.operator in ("", "..") and all(isinstance(value, nodes.Number) for value in test.values)
+            bare = test.operator in ("", "..") and all(
+                isinstance(value, nodes.Number) for value in test.values
+            )
             argument = argument if bare else f"on {argument}"
         elif test.operator not in ("", ".."):
             return f" {node.spelling}{argument}{' once' * node.once}"

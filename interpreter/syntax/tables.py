@@ -11,6 +11,7 @@ import zlib
 from typing import Any, TypedDict
 
 from .. import folders
+from ..storage import write_atomically
 
 _FORMAT = 1
 _PACKAGE = __name__.partition(".")[0]
@@ -77,5 +78,5 @@ def load_tables() -> Tables:
     tables = _analyse(grammar)
     data = json.dumps(tables, separators=(",", ":")).encode()
     with contextlib.suppress(OSError):
-        folders.write_atomically(path, _checksum(data) + b"\n" + data)
+        write_atomically(path, _checksum(data) + b"\n" + data)
     return tables

@@ -12,6 +12,66 @@ EXPLOSION_WORDS = ("explode", "penetrate", "extra")
 MODIFIER_WORDS = ("reroll", *EXPLOSION_WORDS, "min", "max", "keep", "drop", "succ", "count", "fail")
 RUN_WORDS = (*MODIFIER_WORDS, "highest", "lowest", "on", "once", *REPETITION_WORDS)
 
+# Name, usage, meaning and an example, for help.
+KEYWORDS = (
+    ("dice", "3d6, d%, 4dF, 7k3, 3d{0, 1, 2}", "So many dice; `7k3` keeps the best 3 of 7d10.", "(1 + 2)d6"),
+    (
+        "roll",
+        "roll e",
+        "Changes nothing. Before a parameter, it has it rolled afresh at each use.",
+        "roll 2d6",
+    ),
+    ("vs", "a vs b", "Gives {success, total, target, margin}; success is `a >= b`.", "1d20 + 5 vs 15"),
+    (
+        "pool",
+        "pool DICE + bonus",
+        "Adds the bonus only if the dice scored.",
+        "pool 6d10 succ>=8 reroll 10 + 2",
+    ),
+    ("best_of", "e best_of(n)", "Rolls all of `e` n times, and gives the highest.", "1d20 + 5 best_of(2)"),
+    ("worst_of", "e worst_of(n)", "Rolls all of `e` n times, and gives the lowest.", "2d6 + 3 worst_of(3)"),
+    ("times", "e times(n)", "Rolls all of `e` n times, and gives the list.", "4d6kh3 times(6)"),
+    ("if", "if c then a else b", "Rolls only the chosen branch.", "if 1d20 >= 11 then 1d8 else 0"),
+    (
+        "match",
+        "match e { TEST: a, else: b }",
+        "Rolls `e` once, then the first arm whose test passes.",
+        'match 2d6 { <=6: "miss", 7..9: "partial", else: "hit" }',
+    ),
+    ("for", "[e for x in xs if c]", "Makes a list from a list or dice.", "[x * 2 for x in 4d6 if x > 1]"),
+    ("let", "let name = e", "Names what was rolled: the name never rolls again.", "let x = 1d6; x * x"),
+    (
+        "rule",
+        "rule name(a, b = 1) = e",
+        "Defines what rolls afresh at each call.",
+        "rule hit(n) = 1d8 + n; hit(2)",
+    ),
+    (
+        "input",
+        "input name = default",
+        "Lets rules read a variable of the caller's.",
+        "input bonus = 2; 1d20 + bonus",
+    ),
+    (
+        "use",
+        'use name as alias, use "file.dice"',
+        "Reaches another ruleset.",
+        "use scion as s; s.action(3, 2)",
+    ),
+    (
+        "require",
+        'require c, "message"',
+        "Stops with the message unless `c` holds.",
+        'require 2 > 1, "odd"; 1d6',
+    ),
+    (
+        "example",
+        'example "title" rolling FACES { expect c }',
+        "A test, run by `dicelang test`. In it, `chance(e)` and `mean(e)` give exact odds, and `within` a margin.",
+        'example "doubles" rolling 3, 3 { expect 2d6 == 6 }; 2d6',
+    ),
+)
+
 
 def notation_hint(name: str) -> str | None:
     """For a name that was probably meant as dice."""

@@ -1,0 +1,1 @@
+"""What the command and the REPL share. Like them, it rolls only through the public API."""

@@ -1,0 +1,28 @@
+"""The built-in words, described from their one declaration."""
+
+from typing import NamedTuple
+
+from ..library.functions import FUNCTIONS
+from ..library.modifiers import MODIFIERS
+from ..syntax.vocabulary import KEYWORDS
+
+
+class Entry(NamedTuple):
+    """`kind` is `"modifier"`, `"function"` or `"keyword"`. `example` is a text that rolls."""
+
+    kind: str
+    name: str
+    usage: str
+    doc: str
+    example: str
+    short_forms: tuple[str, ...] = ()
+
+
+def reference() -> tuple[Entry, ...]:
+    """Every modifier, function and keyword, for help and completion."""
+    modifiers = [
+        Entry("modifier", m.name, m.usage, m.doc, m.example, tuple(short.spelling for short in m.shorts))
+        for m in MODIFIERS.values()
+    ]
+    functions = [Entry("function", f.name, f.usage, f.doc, f.example) for f in FUNCTIONS.values()]
+    return (*modifiers, *functions, *(Entry("keyword", *keyword) for keyword in KEYWORDS))

@@ -1,0 +1,164 @@
+"""Reads the command line."""
+
+import argparse
+import os
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NoReturn
+
+import attrs
+
+from .. import Limits, __version__
+from ..terminal.console import WrongCall
+
+_USAGE = """dicelang [options] TEXT...              roll
+       dicelang odds [options] TEXT...         the exact odds of each text
+       dicelang test [FILE|FOLDER|RULESET]...  run examples
+       dicelang check FILE...                  find faults without rolling
+       dicelang help [TOPIC]                   rulesets, rules, modifiers, functions
+       dicelang                                the REPL"""
+_EXAMPLES = """examples:
+  dicelang "roll 7k3 explode 10 vs 20"
+  dicelang "2d6+skill worst_of(3) >= 18" --set skill=12
+  dicelang "seventh_sea.contested(3, 5)" --dice 5,2,10,9,5,5,3,6,8
+  dicelang odds "4d6kh3" "3d6" --plot stats.svg
+  dicelang odds "scion.action(n, 3)" --set n=1..5
+
+Quote a text: a shell acts on > ! ( and *. Rulesets are found in DICELANG_PATH,
+then in your configuration folder. Exit status: 0, 1 for a fault in a text or
+a file, 2 for a wrong call."""
+
+_COMMANDS = ("odds", "test", "check", "help")
+_EVERYWHERE = {"limit", "no_macros"}
+_TEXT_OPTIONS = {"set", "vars", "file", "seed", "json", *_EVERYWHERE}
+_OPTIONS_OF = {
+    "roll": {"dice", "times", *_TEXT_OPTIONS},
+    "odds": {"csv", "plot", "exact", "simulate", "rolls", "tolerance", *_TEXT_OPTIONS},
+    "repl": {"dice", *_TEXT_OPTIONS},
+}
+
+
+class Call(argparse.Namespace):
+    command: str
+    texts: list[str]
+    limits: Limits
+    set: list[str]
+    vars: list[str]
+    file: list[str]
+    seed: str | None
+    dice: str | None
+    times: int | None
+    json: bool
+    no_macros: bool
+    csv: bool
+    plot: str | None
+    exact: bool
+    simulate: bool
+    rolls: int | None
+    tolerance: Fraction | None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise WrongCall(message)
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9_]{0,17}(?<!_)", text) or "__" in text:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number, 1 or more")
+    return int(text)
+
+
+def _tolerance(text: str) -> Fraction:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+([eE]-[0-9]{1,3})?", text) or Fraction(text) >= 1:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a number from 0 to below 1, such as 1e-12")
+    return Fraction(text)
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        "dicelang",
+        _USAGE,
+        "Write a dice rule once: roll it with every die shown, get its exact odds, test it.",
+        _EXAMPLES,
+        # A fixed width spares argparse an import that would slow every roll.
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--version", action="version", version=f"dicelang {__version__}")
+    many = {"action": "append", "default": []}
+    add("--set", metavar="NAME=VALUE", help="a variable; under odds, a range such as 1..5 is a sweep", **many)  # type: ignore[arg-type]
+    add("--vars", metavar="FILE.json", help="variables from a JSON object", **many)  # type: ignore[arg-type]
+    add("-f", "--file", help="stands before the text; alone, its closing expression is rolled", **many)  # type: ignore[arg-type]
+    add("--seed", help="makes the dice repeatable")
+    add("--json", action="store_true", help="print one JSON object a line")
+    add("--limit", metavar="NAME=N", help=f"one of {', '.join(attrs.fields_dict(Limits))}", **many)  # type: ignore[arg-type]
+    add("--no-macros", action="store_true", help="do not read your macros.dice")
+    add = parser.add_argument_group("for rolls").add_argument
+    add("--dice", metavar="FACES", help="use these faces, such as 10,5,4; --seed rolls the rest")
+    add("-n", "--times", metavar="N", type=_count, help="roll N times")
+    add = parser.add_argument_group("for odds").add_argument
+    add("--csv", action="store_true", help="print a table for a spreadsheet")
+    add("--plot", metavar="FILE", help="draw a chart in an .svg or .png file")
+    add("--exact", action="store_true", help="fail where exact odds are past the limit")
+    add("--simulate", action="store_true", help="estimate by rolling")
+    add("--rolls", metavar="N", type=_count, help="how many rolls an estimate takes")
+    add("--tolerance", metavar="P", type=_tolerance, help="the most that may stay unresolved (1e-9)")
+    return parser
+
+
+def _split(parser: _Parser, arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Options, and words. argparse alone would take `-1d4+2` for an option, and refuse `--dice -1,0`."""
+    options, words = [], []
+    rest = iter(map(_as_utf8, arguments))
+    for argument in rest:
+        action = parser._option_string_actions.get(argument)
+        if argument == "--":
+            words += rest
+        elif action and action.nargs != 0 and (value := next(rest, None)) is not None:
+            options.append(f"{action.option_strings[-1]}={value}")
+        elif action or re.fullmatch(r"--(?!d[0-9%])[a-zA-Z][-\w]*(=.*)?|-n=?[0-9]+", argument, re.DOTALL):
+            options.append(argument)
+        else:
+            words.append(argument)
+    return options, words
+
+
+def _as_utf8(argument: str) -> str:
+    """In an ASCII locale, Python hands over other bytes undecoded. A file's name must stay as it came."""
+    if argument.isascii() or os.path.exists(argument):
+        return argument
+    return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def _limits(settings: Sequence[str]) -> Limits:
+    names, raised = attrs.fields_dict(Limits), {}
+    for setting in settings:
+        name, _, number = setting.partition("=")
+        if name not in names or not re.fullmatch(r"[0-9]{1,18}", digits := re.sub("[_,]", "", number)):
+            raise WrongCall(f"--limit takes NAME=N, with one of {', '.join(names)}, not `{setting}`")
+        raised[name] = int(digits)
+    return Limits(**raised)
+
+
+def read_arguments(arguments: Sequence[str]) -> Call:
+    parser = _parser()
+    options, words = _split(parser, arguments)
+    call = parser.parse_args(options, Call())
+    given = {name for name, value in vars(call).items() if value not in (None, []) and value is not False}
+    if words and words[0] in _COMMANDS:
+        call.command, call.texts = words[0], words[1:]
+    else:
+        call.command, call.texts = "roll" if words or call.file else "repl", words
+    if stray := sorted(given - _OPTIONS_OF.get(call.command, _EVERYWHERE)):
+        use = {"roll": "a roll", "repl": "the REPL"}.get(call.command, f"`{call.command}`")
+        raise WrongCall(f"--{stray[0]} is no option of {use}")
+    for one, other in [("json", "csv"), ("exact", "simulate"), ("exact", "rolls")]:
+        if {one, other} <= given:
+            raise WrongCall(f"--{one} and --{other} cannot be given together")
+    if call.dice is not None and (call.times or 1) > 1:
+        raise WrongCall("--dice gives the faces of one roll, so it cannot be given with -n")
+    call.limits = _limits(vars(call)["limit"])
+    return call

@@ -1,0 +1,90 @@
+"""The variables that a call gives, in `--vars` files and with `--set`."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Any
+
+from .. import DiceError, Limits, ParseError, Program
+from ..errors import quote
+from ..source import Source, Span
+from ..storage import read_text
+from ..terminal import console
+from ..terminal.settings import split_setting, variable_from
+
+
+def _decimal(text: str) -> Fraction | float:
+    """Exact, unless its exponent is so large that the limits would refuse it anyway."""
+    return (
+        float("inf") if re.search(r"[eE][-+]?0*[1-9][0-9]{4}", text) or len(text) > 10_000 else Fraction(text)
+    )
+
+
+def read_variables_file(path: str, limits: Limits) -> dict[str, Any]:
+    text, guessed = read_text(path, path, limits)
+    source = Source(text, path)
+    if guessed:
+        console.note(f"warning: {path} is not UTF-8, so it was read as Windows-1252.")
+
+    def fault(message: str, start: int, length: int = 1) -> ParseError:
+        return ParseError(message, Span(source, start, min(start + length, len(source.text))))
+
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        record: dict[str, Any] = {}
+        for written, value in pairs:
+            name = unicodedata.normalize("NFC", written)
+            if name in record:
+                spelled = json.dumps(written, ensure_ascii=False)
+                raise fault(
+                    f"{quote(name)} is given twice.", max(source.text.rfind(spelled), 0), len(spelled)
+                )
+            record[name] = value
+        return record
+
+    def whole(text: str) -> int | float:
+        return int(text) if len(text) <= 10_000 else float("inf")
+
+    try:
+        variables = json.loads(source.text, parse_float=_decimal, parse_int=whole, object_pairs_hook=fields)
+    except json.JSONDecodeError as error:
+        raise fault(
+            f"This is not JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}.", error.pos
+        ) from None
+    except RecursionError:
+        raise fault("This JSON is nested too deeply.", 0) from None
+    if not isinstance(variables, dict):
+        raise fault(
+            'Variables are a JSON object, such as {"skill": 3}.', len(source.text) - len(source.text.lstrip())
+        )
+    return variables
+
+
+def set_value(compile: Callable[[str], Program], name: str, text: str) -> Any:
+    try:
+        program = compile(text)
+        console.warn(program.warnings)
+        return variable_from(program)
+    except DiceError as error:
+        raise error._add_hint(f"This is in `--set {name}=...`.") from None
+
+
+def given_variables(
+    files: Iterable[str], settings: Iterable[str], compile: Callable[[str], Program], limits: Limits
+) -> dict[str, Any]:
+    variables: dict[str, Any] = {}
+    for path in files:
+        variables |= read_variables_file(path, limits)
+    for name, text in map(split_setting, settings):
+        variables[name] = set_value(compile, name, text)
+    return variables
+
+
+def warn_of_unread(settings: Iterable[str], programs: Iterable[Program], variables: dict[str, Any]) -> None:
+    """A misspelt `--set` would otherwise leave an input at its default, in silence."""
+    every = [*programs, *(value for value in variables.values() if isinstance(value, Program))]
+    read = {name for program in every for name in program.inputs}
+    for name, _ in map(split_setting, settings):
+        if name not in read:
+            console.note(f"warning: the text reads no variable `{name}`, so `--set {name}` changes nothing.")

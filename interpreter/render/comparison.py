@@ -1,0 +1,162 @@
+"""Several odds side by side: a few texts, or one text as its variables are swept."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import inert
+from .chart import aligned, bar
+from .tabulation import about, caveat, chance_text, field_summaries, figure, percent, rows, spread_text
+
+if TYPE_CHECKING:
+    from ..api.odds import Odds
+
+
+class Column(NamedTuple):
+    text: str
+    swept: Mapping[str, int]
+    odds: "Odds"
+
+
+class Grid(NamedTuple):
+    """One figure for each pair of two sweeps' values. `figure` is `"chance"` or `"mean"`."""
+
+    text: str
+    figure: str
+    names: tuple[str, str]
+    down: list[int]
+    across: list[int]
+    cells: list[list["Odds"]]
+
+    def value(self, odds: "Odds") -> Fraction:
+        found: Fraction = getattr(odds, self.figure)
+        return found
+
+
+def settings(swept: Mapping[str, int], text: str = "") -> str:
+    return ", ".join([text] * bool(text) + [f"{name}={value}" for name, value in swept.items()])
+
+
+def titles(columns: Sequence[Column]) -> list[str]:
+    one_text = len({column.text for column in columns}) == 1
+    return [settings(column.swept, "" if one_text and column.swept else column.text) for column in columns]
+
+
+def common_figure(columns: Sequence[Column]) -> str | None:
+    names = ("chance", "mean")
+    return next((name for name in names if all(getattr(c.odds, name) is not None for c in columns)), None)
+
+
+def grids(columns: Sequence[Column]) -> list[Grid]:
+    """Empty unless there are two sweeps, and a figure that all the odds have."""
+    name = common_figure(columns)
+    if len(columns[0].swept) != 2 or name is None:
+        return []
+    first, second = columns[0].swept
+    down, across = (list(dict.fromkeys(column.swept[key] for column in columns)) for key in (first, second))
+    tables = []
+    for text, alike in groupby(columns, lambda column: column.text):
+        odds = [column.odds for column in alike]
+        cells = [odds[row * len(across) : (row + 1) * len(across)] for row in range(len(down))]
+        tables.append(Grid(text, name, (first, second), down, across, cells))
+    return tables
+
+
+def caveats(columns: Sequence[Column]) -> list[str]:
+    estimates = [
+        (title, c.odds) for title, c in zip(titles(columns), columns, strict=True) if not c.odds.exact
+    ]
+    lines = [f"{title}: {caveat(odds)}" for title, odds in estimates]
+    vaguest = max([column.odds for column in columns], key=lambda odds: odds.unresolved)
+    return lines + [str(caveat(vaguest))] * bool(vaguest.unresolved)
+
+
+def _in_blocks(cells: list[list[str]], width: int) -> Iterator[str]:
+    """A table that is too wide goes on below, each part with the first column."""
+    widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
+    start = 1
+    while start < len(widths):
+        end = start + 1
+        while end < len(widths) and widths[0] + sum(widths[start : end + 1]) < width:
+            end += 1
+        yield from [""] * (start > 1)
+        yield from (f"  {line}".rstrip() for line in aligned([row[:1] + row[start:end] for row in cells]))
+        start = end
+
+
+def _grid_lines(grid: Grid, width: int) -> list[str]:
+    def cell(odds: "Odds") -> str:
+        value = grid.value(odds)
+        return (
+            "~" * (not odds.exact) + percent(value)
+            if grid.figure == "chance"
+            else about(odds) + figure(value)
+        )
+
+    heading = [inert.plain(f"{grid.names[0]} \\ {grid.names[1]}"), *map(str, grid.across)]
+    cells = [[str(value), *map(cell, row)] for value, row in zip(grid.down, grid.cells, strict=True)]
+    what = "chance of success" if grid.figure == "chance" else "mean"
+    return [f"{inert.plain(grid.text)}: {what}", *_in_blocks([heading, *cells], width)]
+
+
+def _summaries(columns: Sequence[Column], names: list[str], width: int, colour: bool) -> list[str]:
+    cells = [
+        [
+            name,
+            "" if odds.chance is None else chance_text(odds),
+            "" if odds.mean is None else spread_text(odds),
+        ]
+        for name, (_, _, odds) in zip(names, columns, strict=True)
+    ]
+    if not any(row[1] or row[2] for row in cells):
+        return []
+    used = [place for place in range(3) if any(row[place] for row in cells)]
+    table = [["", "chance of success", ""]] * (1 in used) + cells
+    lines = [f"  {line}" for line in aligned([[row[place] for place in used] for row in table], left=3)]
+    room = min(width - len(lines[0]) - 3, 40)
+    if used == [0, 1] and room > 3:
+        lines[1:] = [
+            f"{line}  {bar(room * float(c.odds.chance or 0), colour)}"
+            for line, c in zip(lines[1:], columns, strict=True)
+        ]
+    return [line.rstrip() for line in lines]
+
+
+def _distributions(columns: Sequence[Column], names: list[str], width: int, colour: bool) -> list[str]:
+    table = rows([column.odds for column in columns])
+    if not table:
+        lines = []
+        for name, column in zip(names, columns, strict=True):
+            fields = [[inert.plain(cell) for cell in field] for field in field_summaries(column.odds)]
+            lines += ["", f"  {name}", *(f"    {line}".rstrip() for line in aligned(fields, left=2))]
+        return lines
+    if all(row.label in ("true", "false") for row in table):
+        return []
+    room = min((width - 14) // len(columns) - 21, 24)
+    tallest = max(share for row in table for share in row.shares)
+    cells = [["value"]] + [[inert.plain(row.label)] for row in table]
+    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
+        cells[0].append("~" * (not column.odds.exact) + name)
+        for line, row in zip(cells[1:], table, strict=True):
+            line.append(percent(row.shares[place]) if row.shares[place] else "-")
+        if room > 3:
+            cells[0] += ["at least" * bool(table[0].at_least), ""]
+            for line, row in zip(cells[1:], table, strict=True):
+                drawn = bar(room * row.shares[place] / tallest, colour).ljust(room)
+                line += [percent(row.at_least[place]) if row.at_least else "", drawn]
+    return ["", *_in_blocks(cells, width)]
+
+
+def render(columns: Sequence[Column], width: int, colour: bool) -> str:
+    if tables := grids(columns):
+        lines = [line for grid in tables for line in ("", *_grid_lines(grid, width))][1:]
+    else:
+        names = [inert.plain(title) for title in titles(columns)]
+        lines = [inert.plain(columns[0].text)] if columns[0].swept and columns[0].text not in names[0] else []
+        short = names
+        if max(map(len, names)) > 20:
+            short = [f"[{number}]" for number in range(1, len(names) + 1)]
+            lines += [f"{key} {name}" for key, name in zip(short, names, strict=True)]
+        lines += _summaries(columns, short, width, colour) + _distributions(columns, short, width, colour)
+    return "\n".join(lines + [inert.plain(line) for line in caveats(columns)]).strip("\n")

@@ -1,0 +1,193 @@
+"""Boils odds down to what a reader can take in: a few dozen rows, and a few lines of figures."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..inert import shorten
+from ..plain import number_in
+from ..values import Number, literal, number_text
+
+if TYPE_CHECKING:
+    from ..api.odds import Odds
+
+_MOST_ROWS = 50
+_MOST_GROUPS = 40
+_MOST_NAMED = 25
+_MOST_FIELDS = 30
+_TAIL = 0.0005  # outcomes this rare, at an end, share a row
+
+
+class Row(NamedTuple):
+    """`shares` and `at_least` have one entry for each of the odds that are shown side by side."""
+
+    label: str
+    shares: list[float]
+    at_least: list[float] | None = None
+
+
+def percent(share: float | Fraction) -> str:
+    """Only what is impossible shows as 0%, and only what is sure as 100%."""
+    if share <= 0 or share >= 1:
+        return "0%" if share <= 0 else "100%"
+    return "<0.01%" if share < 0.00005 else ">99.99%" if share > 0.99995 else f"{float(share) * 100:.2f}%"
+
+
+def figure(number: float | Fraction) -> str:
+    if number == 0 or 0.01 <= abs(number) < 1e12:
+        return f"{float(number):.3f}".rstrip("0").removesuffix(".")
+    if isinstance(number, float):
+        return f"{number:.3g}"
+    return f"{Decimal(number.numerator) / Decimal(number.denominator):.3e}"
+
+
+def label(value: Any) -> str:
+    if type(value) in (int, Fraction):
+        text = number_text(value)
+        return text if len(text) <= 16 else figure(value)
+    return shorten(literal(value), 60)
+
+
+def share_of(chance: Fraction) -> float:
+    """As a float that is 0 or 1 only if the chance is."""
+    return float(chance) if chance in (0, 1) else min(max(float(chance), 1e-300), 1 - 1e-15)
+
+
+def number_shares(odds: "Odds") -> dict[Number, float] | None:
+    shares: dict[Number, float] = {}
+    for value, chance in odds.outcomes:
+        number = number_in(value)
+        if number is None:
+            return None
+        shares[number] = shares.get(number, 0) + share_of(chance)
+    return shares
+
+
+def rows(all_odds: Sequence["Odds"]) -> list[Row]:
+    """Records that are no numbers have no rows: their fields tell more."""
+    numbers = [shares for odds in all_odds if (shares := number_shares(odds)) is not None]
+    if len(numbers) == len(all_odds):
+        return _number_rows(numbers)
+    named: dict[str, list[float]] = {}
+    for column, odds in enumerate(all_odds):
+        for value, chance in odds.outcomes:
+            if type(value) is dict:
+                return []
+            named.setdefault(literal(value), [0.0] * len(all_odds))[column] += share_of(chance)
+    ranked = sorted(named.items(), key=lambda item: -sum(item[1]))
+    shown = ranked if len(ranked) <= _MOST_NAMED + 1 else ranked[:_MOST_NAMED]
+    table = [Row(shorten(name, 60), shares) for name, shares in shown]
+    if others := [shares for _, shares in ranked[len(shown) :]]:
+        table.append(Row(f"({len(others):,} others)", [sum(column) for column in zip(*others, strict=True)]))
+    return table
+
+
+def _round_width(span: Number, whole: bool) -> Fraction:
+    """The least of 1, 2, 5, 10, ... (or their tenths) that cuts the span into few enough groups."""
+    wanted = Fraction(span) / _MOST_GROUPS
+    power = Fraction(10) ** math.floor(math.log10(wanted.numerator) - math.log10(wanted.denominator))
+    width = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= wanted)
+    return max(width, Fraction(1)) if whole else width
+
+
+def _groups(numbers: list[Number], weights: list[float]) -> list[tuple[str, Sequence[Number]]]:
+    if len(numbers) <= _MOST_NAMED or (len(numbers) <= _MOST_ROWS and min(weights) > _TAIL / 100):
+        return [(label(number), [number]) for number in numbers]
+    first = bisect_right(list(accumulate(weights)), _TAIL)
+    end = len(numbers) - bisect_left(list(accumulate(reversed(weights))), _TAIL)
+    first, end = first * (first > 1), end if end < len(numbers) - 1 else len(numbers)
+    middle = numbers[first:end]
+    groups: list[Sequence[Number]] = [[number] for number in middle]
+    if len(middle) > _MOST_ROWS:
+        whole = all(type(number) is int for number in middle)
+        width = _round_width(middle[-1] - middle[0], whole)
+        step: Number = int(width) if whole else width
+        # Groups end on round numbers, as the rows of a random table do.
+        groups = [list(group) for _, group in groupby(middle, lambda number: -(-number // step))]
+    named = [(label(g[0]) if len(g) == 1 else f"{label(g[0])}..{label(g[-1])}", g) for g in groups]
+    below = [(f"<={label(numbers[first - 1])}", numbers[:first])] if first else []
+    above = [(f">={label(numbers[end])}", numbers[end:])] if end < len(numbers) else []
+    return [*below, *named, *above]
+
+
+def _number_rows(columns: list[dict[Number, float]]) -> list[Row]:
+    numbers = sorted(set().union(*columns))
+    groups = _groups(numbers, [sum([column.get(number, 0) for column in columns]) for number in numbers])
+    table: list[Row] = []
+    above, lowest = [0.0] * len(columns), [min(column, default=0) for column in columns]
+    for name, members in reversed(groups):
+        shares = [sum([column.get(number, 0) for number in members]) for column in columns]
+        above = [
+            1.0 if members[0] <= least else min(share + rest, 1 - 1e-15)
+            for share, rest, least in zip(shares, above, lowest, strict=True)
+        ]
+        table.append(Row(name, shares, above))
+    return table[::-1]
+
+
+def about(odds: "Odds") -> str:
+    return "" if odds.exact and not odds.unresolved else "~"
+
+
+def chance_text(odds: "Odds") -> str:
+    chance = odds.chance
+    assert chance is not None
+    if not odds.exact:
+        least, most = odds.interval(chance)
+        return f"~{percent(chance)} (95% interval {percent(least)} to {percent(most)})"
+    exact = f" ({chance})" if not odds.unresolved and 1 < chance.denominator < 10**9 else ""
+    return percent(chance) + exact
+
+
+def mean_margin(odds: "Odds") -> float:
+    """Half the width of an estimated mean's 95% interval."""
+    return 1.96 * (odds.stdev or 0) / math.sqrt(odds.rolls or 1)
+
+
+def spread_text(odds: "Odds") -> str:
+    assert odds.mean is not None and odds.stdev is not None
+    mark = about(odds)
+    margin = "" if odds.exact else f" (95% interval +/-{figure(mean_margin(odds))})"
+    least, most = odds.percentile(0), odds.percentile(100)
+    ends = f", from {label(least)} to {label(most)}" if not mark else ""
+    return f"mean {mark}{figure(odds.mean)}{margin}, deviation {mark}{figure(odds.stdev)}{ends}"
+
+
+def caveat(odds: "Odds") -> str | None:
+    if not odds.exact:
+        least, most = odds.interval(0.5)
+        return f"estimated from {odds.rolls:,} rolls; each per cent is within {(most - least) * 50:.2f} points (95% interval)"
+    if odds.unresolved:
+        return f"exact but for {figure(odds.unresolved)} of the probability, left unresolved in rolls without end"
+    return None
+
+
+def field_summaries(odds: "Odds", prefix: str = "") -> list[tuple[str, str]]:
+    """A line for each field that all outcomes have, those of inner records included."""
+    values = [value for value, _ in odds.outcomes]
+    if not values or any(type(value) is not dict for value in values):
+        return []
+    summaries: list[tuple[str, str]] = []
+    for name in list(values[0])[:_MOST_FIELDS]:
+        if len(summaries) < _MOST_FIELDS and all(name in value for value in values):
+            field, title = odds.field(name), prefix + shorten(name, 30)
+            inner = field_summaries(field, f"{title}.") if prefix.count(".") < 2 else []
+            summaries += inner or [(title, _summary(field))]
+    return summaries
+
+
+def _summary(field: "Odds") -> str:
+    outcomes = field.outcomes
+    if len(outcomes) == 1 and field.exact:
+        return f"always {label(outcomes[0][0])}"
+    if field.chance is not None:
+        return f"true {chance_text(field)}"
+    if field.mean is not None:
+        return spread_text(field)
+    likeliest = sorted(outcomes, key=lambda outcome: -share_of(outcome[1]))[:5]
+    listed = ", ".join(f"{shorten(label(value), 30)} {percent(chance)}" for value, chance in likeliest)
+    return listed + (f", and {len(outcomes) - 5:,} more" if len(outcomes) > 5 else "")

@@ -1,0 +1,122 @@
+"""Help on rulesets, rules and built-in words, made from their own docs."""
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .. import CheckError, DiceError, Session, inert, reference
+from ..errors import did_you_mean, quote
+from . import console
+
+_ALSO_UNDER = {
+    **dict.fromkeys(("expect", "rolling", "within", "chance", "mean"), "example"),
+    "then": "if", "else": "if", "in": "for", "as": "use", "once": "reroll", "on": "explode",
+    "highest": "keep", "lowest": "keep",
+}
+
+
+def first_line(doc: str) -> str:
+    """A doc's first sentence."""
+    paragraph = " ".join(doc.split("\n\n")[0].split())
+    return paragraph.partition(". ")[0].removesuffix(".") + "." if paragraph else ""
+
+
+def _wrapped(text: str, indent: str = "", hanging: str = "") -> str:
+    room = max(min(console.width() - 1, 110), len(indent + hanging) + 20)
+    paragraphs = [inert.plain(" ".join(paragraph.split())) for paragraph in text.split("\n\n")]
+    return "\n\n".join(
+        textwrap.fill(paragraph, room, initial_indent=indent, subsequent_indent=indent + hanging)
+        for paragraph in paragraphs
+    )
+
+
+def rule_list(rules: Mapping[str, Any]) -> list[str]:
+    lines = []
+    for rule in rules.values():
+        lines.append(_wrapped(rule.signature, "  ", "    "))
+        lines += [_wrapped(first_line(rule.doc), "      ")] if rule.doc else []
+    return lines
+
+
+def _words(kind: str) -> str:
+    return _wrapped(", ".join(entry.name for entry in reference() if entry.kind == kind), "  ")
+
+
+def overview(session: Session, command: str) -> str:
+    lines = ["Rulesets:"]
+    names = session.engine.rulesets()
+    for name in names:
+        try:
+            about = first_line(session.engine.load(name).doc)
+        except DiceError:
+            about = "(cannot be loaded: `dicelang check` tells why)"
+        column = max(map(len, names)) + 2
+        lines.append(
+            inert.shorten(inert.plain(f"  {name:{column}}{about}"), max(console.width() - 1, column + 5))
+        )
+    if session.rules():
+        lines += ["", "Your rules:", _wrapped(", ".join(session.rules()), "  ")]
+    lines += [
+        "",
+        "Modifiers:",
+        _words("modifier"),
+        "Functions:",
+        _words("function"),
+        "Keywords:",
+        _words("keyword"),
+    ]
+    return "\n".join(
+        [
+            *lines,
+            "",
+            _wrapped(f"For more: `{command} RULESET`, `{command} RULESET.RULE`, `{command} explode`."),
+        ]
+    )
+
+
+def _rule(rule: Any, prefix: str = "") -> str:
+    parts = [_wrapped(prefix + rule.signature, "", "    ")]
+    parts += [_wrapped(rule.doc, "  ")] if rule.doc else []
+    parts += [textwrap.indent(console.lines_of(example), "  ") for example in rule.examples[:1]]
+    return "\n\n".join(parts)
+
+
+def _built_in(word: str) -> Iterable[str]:
+    for entry in reference():
+        if _ALSO_UNDER.get(word, word) in (entry.name, *entry.short_forms):
+            shorts = [f"  short: {', '.join(entry.short_forms)}"] if entry.short_forms else []
+            lines = [f"{entry.usage}   ({entry.kind})", _wrapped(entry.doc, "  "), *shorts]
+            yield "\n".join([*lines, f"  example: {entry.example}"])
+
+
+def topic(session: Session, word: str) -> str:
+    word = word.strip().removesuffix("()")
+    own = session.rules()
+    found = [_rule(own[word])] if word in own else []
+    found += _built_in(word.lower())
+    if found:
+        return "\n\n".join(found)
+    owner, _, name = word.rpartition(".")
+    if owner and name != "dice":
+        rules = session.rules(owner)
+        if name not in rules:
+            hint = did_you_mean(name, rules) or f"It has {', '.join(map(quote, rules))}."
+            raise CheckError(f"{quote(owner)} has no rule {quote(name)}.", hint=hint)
+        return _rule(rules[name], "" if owner.endswith(".dice") else f"{owner}.")
+    if word in session.uses:
+        return "\n".join(rule_list(session.rules(word)))
+    names = session.engine.rulesets()
+    if not owner and word not in names:
+        qualified = [f"{ruleset}.{word}" for ruleset in names if _has_rule(session, ruleset, word)]
+        hint = f"Try {', '.join(map(quote, qualified))}." if qualified else None
+        hint = hint or did_you_mean(word, [*names, *own, *(entry.name for entry in reference())])
+        raise CheckError(f"There is no help on {quote(word)}.", hint=hint or "`help` alone lists the topics.")
+    ruleset = session.engine.load(word)
+    return "\n".join([_wrapped(ruleset.doc or ruleset.name), "", "Rules:", *rule_list(ruleset)])
+
+
+def _has_rule(session: Session, ruleset: str, name: str) -> bool:
+    try:
+        return name in session.rules(ruleset)
+    except DiceError:
+        return False

@@ -1,0 +1,71 @@
+"""The user's search path and macros, and values as they are typed in an option or a command."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable
+from fractions import Fraction
+from random import Random
+from typing import Any
+
+from .. import DiceError, Engine, Limits, Program
+from ..folders import config_folder
+from . import console
+from .console import WrongCall
+
+_FACE = re.compile(r"[-+]?[0-9]{1,1000}(\.[0-9]{1,100}|/[1-9][0-9]{0,100})?")
+
+
+def make_engine(limits: Limits | None = None) -> Engine:
+    folders = [*os.environ.get("DICELANG_PATH", "").split(os.pathsep), config_folder()]
+    return Engine(limits=limits, paths=[folder for folder in folders if folder], any_file=True)
+
+
+def macros_path() -> str | None:
+    folder = config_folder()
+    return folder and os.path.join(folder, "macros.dice")
+
+
+def read_macros(load: Callable[[str], Any]) -> Any:
+    """What `load` gives for the user's macros; `None` if there are none, or they are broken."""
+    path = macros_path()
+    if path is None or not os.path.isfile(path):
+        return None
+    try:
+        loaded = load(path)
+    except DiceError as error:
+        console.complain(f"warning: your macros were not loaded.\n{error}")
+        return None
+    console.warn(warning for warning in loaded.warnings if warning.span and warning.span.end == 0)
+    return loaded
+
+
+def split_setting(setting: str) -> tuple[str, str]:
+    name, equals, text = setting.partition("=")
+    name = unicodedata.normalize("NFC", name.strip())
+    if not equals or not name.isidentifier() or not text.strip():
+        raise WrongCall(f"a variable is set as NAME=VALUE, such as skill=3, not `{setting}`")
+    return name, text
+
+
+def variable_from(program: Program) -> Any:
+    """One with dice is rolled at each use."""
+    return program.roll().value if program.constant else program
+
+
+def faces_from(text: str) -> list[int | Fraction]:
+    faces: list[int | Fraction] = []
+    for word in unicodedata.normalize("NFKC", text).replace("−", "-").strip("[] ").replace(",", " ").split():
+        if not _FACE.fullmatch(word):
+            raise WrongCall(f"dice are given as numbers, such as 10,5,4, and `{word}` is none")
+        faces.append(int(word) if word.lstrip("+-").isdigit() else Fraction(word))
+    return faces
+
+
+def seed_from(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[0-9]{1,1000}", text) else text
+
+
+def rng_from(text: str) -> Random:
+    """Its first roll is the one that the library gives for this seed."""
+    return Random(f"minus {int(text[1:])}" if re.fullmatch(r"-[1-9][0-9]{0,999}", text) else seed_from(text))
