@@ -1,0 +1,148 @@
+"""Rolling, against d20 and hand-written Python."""
+
+import itertools
+import math
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import by_hand
+import d20
+from by_hand import die
+from timing import ROUNDS, best_times, duration, ratio, table
+
+import dicelang
+
+
+def _total(result):
+    return result.total
+
+
+def _kept_dice(result):
+    return len(result.expr.roll.keptset)
+
+
+# Ours; d20's spelling, and how its answer is read; the floor.
+CASES = [
+    ("1d20+5", "1d20+5", _total, lambda: die(20) + 5),
+    ("4d6kh3", "4d6kh3", _total, lambda: sum(sorted([die(6) for _ in range(4)])[1:])),
+    ("8d6", "8d6", _total, lambda: sum([die(6) for _ in range(8)])),
+    (
+        "7k3 explode 10",
+        f"({', '.join(['1d10e10'] * 7)})kh3",
+        _total,
+        lambda: sum(sorted([by_hand.exploding_d10() for _ in range(7)])[4:]),
+    ),
+    ("pool 10d10 succ>=8 reroll 10", "10d10e10k>7", _kept_dice, lambda: by_hand.tens_again(10)),
+    ("100d6", "100d6", _total, lambda: sum([die(6) for _ in range(100)])),
+]
+
+
+def check_alike(text, *rollers):
+    """Each roller's average must be within six standard errors of the exact mean."""
+    odds, rolls = dicelang.odds(text), 3000
+    for roller in rollers:
+        average = statistics.fmean(roller() for _ in range(rolls))
+        assert abs(average - odds.mean) < 6 * odds.stdev / math.sqrt(rolls), f"{text}: {average}"
+
+
+def _unseen(text):
+    """Spaces in a new pattern each time. d20's cache ignores spaces, so it is emptied instead."""
+    return (text + "".join(spaces) for spaces in itertools.cycle(itertools.product(" \t", repeat=13)))
+
+
+def _compare(title, pair, mean_target, least_target, floor=False):
+    rows, ratios = [], []
+    for text, theirs, read, plain in CASES:
+        times = best_times(*pair(text, theirs, read), *[plain] * floor)
+        ratios.append(times[1] / times[0])
+        rows.append([f"`{text}`", *map(duration, times), ratio(ratios[-1])])
+    mean = statistics.geometric_mean(ratios)
+    table(
+        title,
+        ["Text", "dicelang", "d20", *["By hand"] * floor, "Ratio to d20"],
+        rows,
+        (f"geometric mean {ratio(mean)}, target {mean_target}×", mean >= mean_target),
+        (f"least {ratio(min(ratios))}, target {least_target}×", min(ratios) >= least_target),
+    )
+
+
+def seen():
+    for text, theirs, read, plain in CASES:
+        check_alike(text, lambda: dicelang.roll(text).total, lambda: read(d20.roll(theirs)), plain)  # noqa: B023
+
+    def pair(text, theirs, read):
+        return lambda: dicelang.roll(text).total, lambda: read(d20.roll(theirs))
+
+    _compare("A text seen before", pair, 8, 3, floor=True)
+
+
+def shown():
+    def pair(text, theirs, read):
+        return lambda: str(dicelang.roll(text)), lambda: str(d20.roll(theirs))
+
+    _compare("The same, with `str(result)`", pair, 2, 2)
+
+
+def unseen():
+    def pair(text, theirs, read):
+        texts, roller = _unseen(text), d20.Roller()
+
+        def with_d20():
+            roller._parse_cache.clear()
+            return read(roller.roll(theirs))
+
+        return lambda: dicelang.roll(next(texts)).total, with_d20
+
+    _compare("A text never seen", pair, 1, 1)
+
+
+def rules():
+    rows, ratios = [], []
+    for text, plain, figure in [
+        ("scion.action(3, 3)", lambda: by_hand.scion_action(3, 3), "total"),
+        ("seventh_sea.contested(3, 5)", lambda: by_hand.sea_contested(3, 5), "success"),
+    ]:
+        assert plain().keys() == dicelang.roll(text).value.keys()
+        check_alike(f"{text}.{figure} + 0", lambda: plain()[figure], lambda: dicelang.roll(text).value[figure])  # noqa: B023
+        ours, theirs = best_times(lambda: dicelang.roll(text).total, plain)  # noqa: B023
+        ratios.append(ours / theirs)
+        rows.append([f"`{text}`", duration(ours), duration(theirs), ratio(ratios[-1])])
+    table("Rules", ["Text", "dicelang", "By hand", "Slower by"], rows, ("within 5×", max(ratios) <= 5))
+
+
+def simulation():
+    text, theirs, _, _ = CASES[3]
+    rolls = 20_000
+    assert abs(dicelang.simulate(text, seed=1).mean - dicelang.odds(text).mean) < 0.2
+    ours, peer = best_times(lambda: dicelang.simulate(text, rolls=rolls), lambda: d20.roll(theirs).total)
+    faster = peer * rolls / ours
+    row = [f"`{text}`", f"{rolls / ours:,.0f}", f"{1 / peer:,.0f}", ratio(faster)]
+    table("`simulate`, in rolls a second", ["Text", "dicelang", "d20", "Ratio"], [row], ("20×", faster >= 20))
+
+
+def _process(command):
+    """CPU seconds and peak megabytes. A small parent starts it, since a child's peak counts its parent's."""
+    watcher = (
+        "import os, sys; pid = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); _, status, used = os.wait4(pid, 0);"
+        "print(status, used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    output = subprocess.check_output([sys.executable, "-S", "-c", watcher, *command], text=True, env=environment)
+    status, seconds, peak = output.splitlines()[-1].split()
+    assert status == "0"
+    return float(seconds), int(peak) / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+
+def start_up():
+    commands = {
+        "`dicelang 1d20`": [str(Path(sys.executable).with_name("dicelang")), "1d20"],
+        "a d20 one-liner": [sys.executable, "-c", "import d20; print(d20.roll('1d20'))"],
+    }
+    runs = [[_process(command) for command in commands.values()] for _ in range(2 * ROUNDS)][1:]
+    ours, theirs = (min(column) for column in zip(*runs, strict=True))
+    rows = [[name, duration(time), f"{size:.0f} MB"] for name, (time, size) in zip(commands, (ours, theirs), strict=True)]
+    verdicts = (f"{ratio(theirs[0] / ours[0])}, target 1×", ours[0] <= theirs[0]), ("under 40 MB", ours[1] < 40)
+    table("A whole process", ["Command", "Time", "Memory"], rows, *verdicts)

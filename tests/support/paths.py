@@ -1,0 +1,83 @@
+"""Drives the real roller down every path of a program, to compare with the odds engine."""
+
+import json
+import random
+from collections import Counter
+from fractions import Fraction
+
+import dicelang
+
+
+class _TooRare(Exception):
+    pass
+
+
+class _Odometer(random.Random):
+    """Follows the path of the roll before, moved on by one."""
+
+    def __init__(self, rarest):
+        super().__init__()
+        self.path, self.used, self.ways, self.rarest = [], 0, 1, rarest
+
+    def random(self):
+        raise AssertionError("the roller asks only for whole numbers")
+
+    def randrange(self, sides):
+        self.ways *= sides
+        if self.ways > self.rarest:
+            raise _TooRare
+        if self.used == len(self.path):
+            self.path.append([0, sides])
+        self.used += 1
+        return self.path[self.used - 1][0]
+
+    def advance(self):
+        while self.path and self.path[-1][0] == self.path[-1][1] - 1:
+            self.path.pop()
+        if self.path:
+            self.path[-1][0] += 1
+        self.used, self.ways = 0, 1
+        return bool(self.path)
+
+
+def key(value):
+    """Tells `True` from 1, as Python's own equality does not."""
+    return json.dumps(value, sort_keys=True, default=lambda fraction: [str(fraction), None])
+
+
+def walk_paths(program, variables, most_paths, rarest=20_000):
+    """Each outcome's chance, the chance of the paths not walked, and whether some path fails."""
+    odometer, ways_to = _Odometer(rarest), Counter()
+    for _ in range(most_paths):
+        try:
+            ways_to[key(program.roll(variables, rng=odometer).value), odometer.ways] += 1
+        except _TooRare:
+            pass
+        except dicelang.RollError:
+            return {}, 1, True
+        if not odometer.advance():
+            break
+    chances = Counter()
+    for (outcome, ways), count in ways_to.items():
+        chances[outcome] += Fraction(count, ways)
+    return chances, 1 - sum(chances.values()), False
+
+
+def compare_back_ends(program, variables=None, most_paths=1500):
+    """Fails unless they agree. Gives whether every path was walked, so that the fractions had to be equal."""
+    walked, unwalked, fails = walk_paths(program, variables, most_paths)
+    try:
+        odds = program.odds(variables)
+    except dicelang.LimitError:
+        assert unwalked, "the odds were refused, though the paths are few"
+        return False
+    except dicelang.RollError:
+        assert fails or unwalked, "the odds fail, but no roll does"
+        return False
+    assert not fails, "a roll fails, but the odds do not"
+    exact = Counter({key(value): chance for value, chance in odds.outcomes})
+    assert sum(exact.values()) + odds.unresolved == 1
+    assert odds.unresolved <= (Fraction(1, 10**9) if unwalked else 0)
+    for outcome in {*exact, *walked}:
+        assert -odds.unresolved <= exact[outcome] - walked[outcome] <= unwalked, outcome
+    return not unwalked
