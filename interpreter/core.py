@@ -29,6 +29,16 @@ class Const(Core):
         self.span, self.kind, self.value = span, kind_of(value), value
 
 
+class Known(Const):
+    """A value that the roller worked out ahead, with the events and the steps that this took."""
+
+    __slots__ = ("cost", "events")
+
+    def __init__(self, span: Span, value: Value, events: tuple[Any, ...], cost: int) -> None:
+        super().__init__(span, value)
+        self.events, self.cost = events, cost
+
+
 class Local(Core):
     __slots__ = ("slot",)
 
@@ -64,6 +74,7 @@ class Let(NamedTuple):
     slot: int
     value: Core
     name: str | None = None
+    span: Span | None = None  # of its value as written
 
 
 class Block(Core):

@@ -83,6 +83,9 @@ class Meter:
         if self.steps < 0:
             self.run_out()
 
+    def enter_host(self) -> None:
+        """Called before one of the host's functions runs."""
+
     def run_out(self) -> None:
         """Called when `steps` falls below zero; hot code subtracts inline and calls this itself."""
         raise exceeded(self.limits, "steps")

@@ -25,12 +25,16 @@ def to_plain(value: Value) -> Any:
 
 
 def to_json(value: Any) -> Any:
-    """A plain value with its fractions as JSON numbers."""
+    """A value without dice, internal or plain, with its fractions as JSON numbers."""
     kind = type(value)
+    if kind is int:
+        return value
     if kind is list or kind is tuple:
-        return [to_json(member) for member in value]
-    if kind is dict:
-        return {name: to_json(field) for name, field in value.items()}
+        return [member if type(member) is int else to_json(member) for member in value]
+    if kind is dict or kind is Record:
+        return {name: field if type(field) is int else to_json(field) for name, field in value.items()}
+    if kind is Truth:
+        return value.holds
     if kind is Fraction:
         # Beyond a float's range, the nearest whole number is the better JSON number.
         return float(value) if value.denominator > 1 and abs(value) < 1e300 else round(value)

@@ -82,9 +82,10 @@ class Span(NamedTuple):
 
     def excerpt(self, length: int = 60) -> str:
         """The text on one line, cut short, for quoting in a message."""
-        end = min(self.end, self.start + length)
-        words = " ".join(self.source.text[self.start : end].split())
-        return words if end == self.end else words + "..."
+        source, start, end = self
+        if end - start <= length:
+            return " ".join(source.text[start:end].split())
+        return " ".join(source.text[start : start + length].split()) + "..."
 
 
 def decode(data: bytes) -> tuple[str, bool]:

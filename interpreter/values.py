@@ -210,7 +210,13 @@ def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
             meter.run_out()
         for member in value:
             kind = type(member)
-            if kind is not Truth and not (kind is int and -_SMALL < member < _SMALL):
+            if kind is Truth or (kind is int and -_SMALL < member < _SMALL):
+                continue
+            if kind is str:
+                meter.charge(len(member))
+            elif kind is tuple and not member and depth + 1 < meter.limits.depth:
+                meter.charge(1)
+            else:
                 weigh(meter, member, depth + 1)
     elif kind is str:
         meter.charge(len(value))

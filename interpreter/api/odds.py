@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..errors import CheckError, DiceError, DiceWarning, did_you_mean, quote
@@ -16,15 +16,16 @@ _ROOM_FOR_FRACTIONS = 1 << 28  # outcomes times the bits of their common denomin
 _ANY_VALUE = Limits(steps=10**9, digits=10**5)
 
 
-def _order(value: Value) -> tuple[Any, ...]:
-    """Numbers come first and ascend; the other kinds follow in a fixed order."""
+def _order(value: Value, known: dict[Value, tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Numbers come first and ascend; the other kinds follow in a fixed order. `known` spares shared parts."""
     kind = type(value)
     if kind is Record:
-        total = as_number(value)
-        fields = [(name, _order(value[name])) for name in sorted(value)]
-        return (4, fields) if total is None else (0, total, fields)
+        if value not in known:
+            total, fields = as_number(value), [(name, _order(value[name], known)) for name in sorted(value)]
+            known[value] = (4, fields) if total is None else (0, total, fields)
+        return known[value]
     if kind is tuple:
-        return 3, list(map(_order, value))
+        return 3, [_order(member, known) for member in value]
     return (1, value.holds) if kind is Truth else (2, value) if kind is str else (0, value)
 
 
@@ -77,7 +78,7 @@ class Odds:
     @cached_property
     def _chances(self) -> list[tuple[Value, Fraction]]:
         weights = self._weights
-        values = sorted(weights) if self._whole else sorted(weights, key=_order)
+        values = sorted(weights, key=None if self._whole else partial(_order, known={}))
         reduced = {weight: Fraction(weight, self._denominator) for weight in set(weights.values())}
         return [(value, reduced[weights[value]]) for value in values if weights[value]]
 
@@ -214,7 +215,7 @@ class Odds:
         """The odds of one field of a record. Dots reach into inner records."""
         weights: dict[Value, int] = {}
         for value, weight in self._weights.items():
-            for part in [name] if type(value) is Record and name in value else name.split("."):
+            for part in (name,) if type(value) is Record and name in value else name.split("."):
                 if type(value) is not Record or part not in value:
                     hint = did_you_mean(part, value if type(value) is Record else ())
                     raise CheckError(f"Not every outcome has a field {quote(name)}.", hint=hint)
@@ -233,7 +234,7 @@ class Odds:
         chance, stdev = self.chance, self.stdev
         described = {
             "exact": self._exact,
-            "outcomes": [{"value": to_json(v), "probability": fraction_text(p)} for v, p in self.outcomes],
+            "outcomes": [{"value": to_json(v), "probability": fraction_text(p)} for v, p in self._chances],
             "unresolved": fraction_text(self.unresolved),
             "chance": None if chance is None else fraction_text(chance),
             "mean": None

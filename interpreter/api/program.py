@@ -1,5 +1,6 @@
 """A checked text, ready to roll or to give its odds."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -10,6 +11,7 @@ from .. import core
 from ..checker.files import FileChecker, encoding_warning
 from ..checker.module import Bound, Module
 from ..errors import CheckError, DiceError, DiceWarning, RollError, quote
+from ..evaluation.closures import Entry
 from ..limits import small_bound, stack_exceeded
 from ..plain import to_plain
 from ..rolling.randomness import UNSEEDED, Script, choose_source
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 Variables = Mapping[str, Any]
 Progress = Callable[[int, int | None], object]
 NO_VARIABLES: Variables = {}
+_OFTEN = 12  # rolls; specialising takes about as long as these did
 _UNSHOWN = (nodes.Rule, nodes.Example)
 
 
@@ -44,6 +47,8 @@ class Parts(NamedTuple):
 
 class _Heading:
     """A result's `Heading`, worked out only if the result is shown."""
+
+    folded = False
 
     def __init__(self, script: nodes.Script, shown: Sequence[nodes.Node], module: Module) -> None:
         self.span, self._shown = script.span, shown
@@ -71,6 +76,7 @@ class Program(core.Rollable):
         "_module",
         "_outer",
         "_parts",
+        "_rolls",
         "_shelf",
         "_small",
         "_sources",
@@ -102,7 +108,8 @@ class Program(core.Rollable):
         self._main, self._sources = module.main, view.sources
         self._heading = _Heading(script, shown, module)
         self._small = small_bound(shelf.limits)
-        self._entry: Any = None
+        self._entry: Entry | None = None
+        self._rolls = 0
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -159,10 +166,7 @@ class Program(core.Rollable):
     def _evaluate(self, run: Throw, frame: list[Value] | None = None) -> Value:
         """A caller that passes an empty `frame` finds the text's `let`s in it afterwards."""
         try:
-            entry = self._entry
-            if entry is None:
-                entry = self._entry = Roller.entry(self._main)
-            evaluate, size, cost, _ = entry
+            evaluate, size, cost, _ = self._entry or self._warming_up(frame is None)
             run.steps -= cost
             if run.steps < 0:
                 run.run_out()
@@ -171,6 +175,8 @@ class Program(core.Rollable):
             else:
                 frame += [None] * size
             value = evaluate(frame, run)
+            if run.steps < 0:
+                run.run_out()
             if run.read_containers:
                 # A field of the host's that is no value must fail now, not when the result is read.
                 for part in (value, *(run.closing or ())):
@@ -182,6 +188,21 @@ class Program(core.Rollable):
         except RecursionError:
             raise stack_exceeded(self._heading.span) from None
         return value
+
+    def _warming_up(self, may_specialise: bool) -> Entry:
+        """The entry for the first rolls. A program that calls rules and proves to be rolled often gets a quicker."""
+        entry = Roller.entry(self._main)
+        self._rolls += 1
+        if not self._main.callees:
+            self._entry = entry
+        elif self._rolls >= _OFTEN and may_specialise:
+            from ..rolling.specialising import specialised
+
+            self._heading.folded = True
+            with contextlib.suppress(RecursionError):
+                entry = specialised(self._main, self._limits)
+            self._entry = entry
+        return entry
 
     def odds(
         self,

@@ -8,7 +8,7 @@ from ..errors import DiceWarning
 from ..evaluation.run import Event
 from ..plain import to_json, to_plain
 from ..render import roll_json, roll_text
-from ..rolling.tracing import Tracer, label_totals, physical_dice
+from ..rolling.tracing import Tracer, label_totals, physical_dice, unfolded
 from ..source import Span
 from ..trace import Die, Step
 from ..values import Number, Value, as_number, as_truth, countable
@@ -20,6 +20,7 @@ class Heading(NamedTuple):
     echo: str
     span: Span
     warnings: tuple[DiceWarning, ...]
+    folded: bool = False  # whether a log may hold parts that were worked out ahead
 
 
 class Result:
@@ -73,16 +74,20 @@ class Result:
     @property
     def dice(self) -> tuple[Die, ...]:
         """Each die that was thrown, once, for drawing them."""
-        return physical_dice(self._log)
+        return physical_dice(self._events())
 
     @property
     def labels(self) -> dict[str, int | Fraction]:
         """Each label's subtotal."""
-        return label_totals(self._log)
+        return label_totals(self._events())
 
     @property
     def trace(self) -> Step:
-        return Tracer(self._log).tree(self._heading.span, self.value)
+        value = self._value
+        return Tracer(self._events()).tree(self._heading.span, value if type(value) is int else to_plain(value))
+
+    def _events(self) -> Sequence[Event]:
+        return unfolded(self._log) if self._heading.folded else self._log
 
     def render(self, style: str = "text", max_length: int | None = None) -> str:
         """The roll as `"text"`, `"markdown"`, `"html"` or `"ansi"`, in `max_length` characters at most."""
@@ -102,8 +107,7 @@ class Result:
             "warnings": [str.__str__(warning) for warning in self.warnings],
         }
 
-    def __str__(self) -> str:
-        return self.render()
+    __str__ = render
 
     def _repr_html_(self) -> str:
         return self.render("html")

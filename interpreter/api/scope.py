@@ -15,6 +15,8 @@ from .shelf import Checked, Checking, Shelf
 if TYPE_CHECKING:
     from .odds import Odds
 
+_WEIGHT_OF_CALLS = 500  # for the rules that may come to be specialised
+
 
 class Scope:
     def __init__(self, shelf: Shelf, outer: Checked | None) -> None:
@@ -39,7 +41,8 @@ class Scope:
         if program is None or not checking.unchanged(program._sources):
             program = Program(checking, self._outer, Parts(shelf.source_of(text)))
             changeable = program._sources and any(map(shelf.finder.can_change, program._sources))
-            (self._changeable if changeable else self._fixed).put(text, program, len(text) + checking.weight)
+            weight = len(text) + checking.weight + _WEIGHT_OF_CALLS * bool(program._main.callees)
+            (self._changeable if changeable else self._fixed).put(text, program, weight)
         return program
 
     def roll(

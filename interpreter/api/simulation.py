@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..errors import DiceError
+from ..library.dice import Dice
 from ..limits import Meter, exceeded
-from ..rolling.randomness import UNSEEDED, choose_source
+from ..rolling.randomness import UNSEEDED, choose_source, drawing_ahead
 from ..rolling.throwing import Throw
 from ..values import Value, literal, weigh
 from .odds import Odds
@@ -36,7 +37,7 @@ def estimate(
 ) -> Odds:
     if type(rolls) is not int or rolls < 1:
         raise ValueError("rolls must be a whole number, 1 or more")
-    source = choose_source(seed, None) or UNSEEDED
+    source = drawing_ahead(choose_source(seed, None) or UNSEEDED)
     limits, small, evaluate = program._limits, program._small, program._evaluate
     memory = _Memory(limits, max(limits.odds, type(limits)().odds))
     counts: dict[Value, int] = {}
@@ -52,7 +53,7 @@ def estimate(
         try:
             value = evaluate(run)
             if type(value) is not int:
-                value = settled(value)
+                value = value.total if type(value) is Dice else settled(value)
             if value in counts:
                 counts[value] += 1
             else:

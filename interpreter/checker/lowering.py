@@ -152,7 +152,7 @@ class Lowering:
         slot = self.rule.size
         self.rule.size += 1
         self.origins[slot] = value
-        return core.Let(slot, value, name)
+        return core.Let(slot, value, name, value.span)
 
     def read(self, let: core.Let) -> Core:
         return core.Local(let.value.span, let.slot, let.value.kind)

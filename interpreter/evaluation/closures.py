@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from .. import core
 from ..core import Core
 from ..errors import DiceError
+from ..library.comparison import NOT
 from ..library.operation import Reads
 from ..library.structures import repetitions
 from ..values import FALSE, TRUE, Value, holds, members, number, weigh
+from .applying import applied
 from .run import Evaluate, Frame, Run
 
 EVENT_COST = 8  # a node of the trace, built and rendered
@@ -97,6 +99,9 @@ class Compiler:
         value = node.value
         return lambda frame, run: value
 
+    def known(self, node: core.Known) -> Evaluate:
+        return _after(node, None)
+
     def local(self, node: core.Local) -> Evaluate:
         slot = node.slot
         return lambda frame, run: frame[slot]
@@ -131,33 +136,11 @@ class Compiler:
         return value
 
     def apply(self, node: core.Apply) -> Evaluate:
-        operation, span = node.operation, node.span
+        operation = node.operation
         self.cost += operation.cost
         numeric = operation.reads == (Reads.NUMBER,) and len(node.arguments) > 1
         arguments = list(map(self.as_number if numeric else self.compile, node.arguments))
-        operate = self.code(node)
-        if len(arguments) == 2:
-            return _apply_two(operate, node, *arguments)
-        if len(arguments) == 1:
-            (only,) = arguments
-
-            def of_one(frame: Frame, run: Run) -> Value:
-                try:
-                    return operate(run, only(frame, run))
-                except DiceError as error:
-                    error._at(span)
-                    raise
-
-            return of_one
-
-        def of_many(frame: Frame, run: Run) -> Value:
-            try:
-                return operate(run, *[argument(frame, run) for argument in arguments])
-            except DiceError as error:
-                error._at(span)
-                raise
-
-        return of_many
+        return applied(self.code(node), node, arguments)
 
     def let_cost(self, lets: Sequence[core.Let]) -> int:
         return sum([EVENT_COST + (len(let.name) >> 2) for let in lets if let.name])
@@ -166,14 +149,16 @@ class Compiler:
         self.cost += self.let_cost(node.lets)
         lets = [(let.slot, self.compile(let.value), let.name and let) for let in node.lets]
         result = self.compile(node.result)
+        if len(lets) == 1 and type(known := node.lets[0].value) is core.Known:
+            return _after(known, result)
 
         def evaluate(frame: Frame, run: Run) -> Value:
             log = run.log
             for slot, value, named in lets:
                 if named:
                     start = len(log)
-                    frame[slot] = value(frame, run)
-                    log.append((named, start, frame[slot]))
+                    frame[slot] = held = value(frame, run)
+                    log.append((named, start, held))
                 else:
                     frame[slot] = value(frame, run)
             return result(frame, run)
@@ -184,15 +169,20 @@ class Compiler:
         branches, costs = [], []
         for condition, then in node.branches:
             evaluate_then, cost = self.apart(then)
-            branches.append((self.compile(condition), evaluate_then, condition))
+            # `and` is lowered to conditions under `not`, which need no step of their own.
+            negated = type(condition) is core.Apply and condition.operation is NOT
+            self.cost += 2 * negated
+            tested = condition.parts()[0] if negated else condition
+            verdicts = (FALSE, TRUE) if negated else (TRUE, FALSE)
+            branches.append((self.compile(tested), *verdicts, evaluate_then, condition))
             costs.append(cost)
         otherwise, cost = self.apart(node.otherwise)
         self.cost += max([cost, *costs])
 
         def evaluate(frame: Frame, run: Run) -> Value:
-            for condition, then, tested in branches:
+            for condition, taken, passed, then, tested in branches:
                 verdict = condition(frame, run)
-                if verdict is TRUE or (verdict is not FALSE and holds_at(verdict, tested)):
+                if verdict is taken or (verdict is not passed and holds_at(verdict, tested) is taken.holds):
                     return then(frame, run)
             return otherwise(frame, run)
 
@@ -206,8 +196,9 @@ class Compiler:
 
         def evaluate(frame: Frame, run: Run) -> Value:
             items = []
-            for frame[slot] in members_to_visit(run, node, source(frame, run), cost + condition_cost):
-                if tested:
+            for member in members_to_visit(run, node, source(frame, run), cost + condition_cost):
+                frame[slot] = member
+                if tested and condition:
                     verdict = condition(frame, run)
                     if verdict is FALSE or (verdict is not TRUE and not holds_at(verdict, tested)):
                         continue
@@ -300,6 +291,7 @@ class Compiler:
 
 _METHODS = {
     core.Const: "const",
+    core.Known: "known",
     core.Local: "local",
     core.Input: "input",
     core.Apply: "apply",
@@ -316,41 +308,15 @@ _METHODS = {
 }
 
 
-def _apply_two(operate: Callable[..., Value], node: core.Apply, left: Evaluate, right: Evaluate) -> Evaluate:
-    """Most operations have two operands, and most operands are a name or a constant: read those in place."""
-    first, second = node.arguments
-    span = node.span
-    if type(second) is core.Const:
-        known = second.value
-        if type(first) is core.Local and first.kind != "dice":
-            slot = first.slot
+def _after(known: core.Known, then: Evaluate | None) -> Evaluate:
+    value, cost, events = known.value, known.cost, [(known, 0, None)] if known.events else []
 
-            def name_and_constant(frame: Frame, run: Run) -> Value:
-                try:
-                    return operate(run, frame[slot], known)
-                except DiceError as error:
-                    error._at(span)
-                    raise
+    def evaluate(frame: Frame, run: Run) -> Value:
+        run.steps -= cost
+        run.log += events
+        return then(frame, run) if then else value
 
-            return name_and_constant
-
-        def with_constant(frame: Frame, run: Run) -> Value:
-            try:
-                return operate(run, left(frame, run), known)
-            except DiceError as error:
-                error._at(span)
-                raise
-
-        return with_constant
-
-    def of_two(frame: Frame, run: Run) -> Value:
-        try:
-            return operate(run, left(frame, run), right(frame, run))
-        except DiceError as error:
-            error._at(span)
-            raise
-
-    return of_two
+    return evaluate
 
 
 def holds_at(value: Value, node: Core) -> bool:

@@ -1,12 +1,13 @@
 """Sums, products and signs."""
 
+import operator
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 
 from ..errors import RollError
 from ..limits import Meter
-from ..values import Number, Record, Value, bounded, countable, describe, number
+from ..values import Number, Record, Rolled, Value, bounded, countable, describe, number
 from .operation import Operation, Reads
 
 
@@ -47,6 +48,8 @@ class Sum(Operation):
         self.signs = signs
 
         def of_two(meter: Meter, left: Value, right: Value) -> Value:
+            if type(left) is not int and isinstance(left, Rolled) and type(left.total) is int:
+                left = left.total
             if type(left) is int and type(right) is int:
                 total = left + right if sign > 0 else left - right
                 if -meter.small < total < meter.small:
@@ -55,7 +58,8 @@ class Sum(Operation):
 
         def of_many(meter: Meter, total: Value, *terms: Value) -> Value:
             small = meter.small
-            for term, sign in zip(terms, signs, strict=True):
+            for place, term in enumerate(terms):
+                sign = signs[place]
                 if type(total) is int and type(term) is int and -small < total + sign * term < small:
                     total += sign * term
                 else:
@@ -73,7 +77,7 @@ def _divisor(value: Number) -> Number:
 
 
 _FACTORS: dict[str, Callable[[Number, Number], Number]] = {
-    "*": lambda left, right: left * right,
+    "*": operator.mul,
     "/": lambda left, right: Fraction(left, _divisor(right)),
     "//": lambda left, right: left // _divisor(right),
     "%": lambda left, right: left % _divisor(right),
@@ -83,7 +87,7 @@ _FACTORS: dict[str, Callable[[Number, Number], Number]] = {
 class Product(Operation):
     def __init__(self, operators: tuple[str, ...]) -> None:
         self.operators = operators
-        steps = [_FACTORS[operator] for operator in operators]
+        steps = [_FACTORS[symbol] for symbol in operators]
 
         def run(meter: Meter, product: Value, *factors: Value) -> Value:
             product = number(product)
@@ -92,13 +96,20 @@ class Product(Operation):
                 product = bounded(meter, step(bounded(meter, product), bounded(meter, number(factor))))
             return product
 
-        super().__init__("*", run, (Reads.NUMBER,), "number", 2 * len(operators) + 3 * operators.count("/"))
+        def of_two(meter: Meter, left: Value, right: Value) -> Value:
+            small = meter.small
+            if type(left) is int and type(right) is int and -small < left < small and -small < right < small:
+                product = steps[0](left, right)
+                return product if type(product) is int and -small < product < small else bounded(meter, product)
+            return run(meter, left, right)
+
+        super().__init__("*", of_two if len(steps) == 1 else run, (Reads.NUMBER,), "number", 2 * len(operators) + 3 * operators.count("/"))
 
 
 @lru_cache(maxsize=64)
 def _short_chain(operators: tuple[str, ...]) -> Operation:
     if operators[0] in "+-":
-        return Sum(tuple(1 if operator == "+" else -1 for operator in operators))
+        return Sum(tuple(1 if symbol == "+" else -1 for symbol in operators))
     return Product(operators)
 
 

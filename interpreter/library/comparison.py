@@ -11,6 +11,7 @@ from ..values import (
     TRUE,
     Number,
     Record,
+    Rolled,
     Truth,
     Value,
     as_truth,
@@ -31,6 +32,7 @@ ORDERINGS: dict[str, Callable[[Number, Number], bool]] = {
     "<=": operator.le,
     "<": operator.lt,
 }
+_ON_NUMBERS = {**ORDERINGS, "==": operator.eq, "!=": operator.ne}
 
 
 def equal(left: Value, right: Value) -> bool | None:
@@ -67,6 +69,11 @@ def _charge_for_comparing(meter: Meter, left: Value, right: Value) -> None:
         meter.charge(sum(len(members(side)) for side in (left, right) if kind_of(side) == "dice"))
 
 
+def _sized(meter: Meter, value: Value) -> Number:
+    found = value.total if isinstance(value, Rolled) and type(value.total) is int else number(value)
+    return found if type(found) is int else bounded(meter, found)
+
+
 class Comparison(Operation):
     def __init__(self, symbol: str) -> None:
         self.ordering = ordering = ORDERINGS.get(symbol)
@@ -74,10 +81,12 @@ class Comparison(Operation):
 
         def by_order(meter: Meter, left: Value, right: Value) -> Truth:
             if type(left) is not int or type(right) is not int:
-                left, right = bounded(meter, number(left)), bounded(meter, number(right))
+                left, right = _sized(meter, left), _sized(meter, right)
             return TRUE if ordering(left, right) else FALSE  # type: ignore[misc]
 
         def by_equality(meter: Meter, left: Value, right: Value) -> Truth:
+            if type(right) is int and isinstance(left, Rolled) and type(left.total) is int:
+                left = left.total
             kind = type(left)
             if kind is type(right) and (kind is int or (kind is str and len(left) < 256)):
                 return same if left == right else different
@@ -101,8 +110,11 @@ COMPARISONS = {symbol: Comparison(symbol) for symbol in (*ORDERINGS, "==", "!=")
 
 
 def _versus(meter: Meter, left: Value, right: Value) -> Record:
-    total, target = number(left), number(right)
-    margin = bounded(meter, total - target)
+    total = left if type(left) is int else number(left)
+    target = right if type(right) is int else number(right)
+    margin = total - target
+    if type(margin) is not int or not -meter.small < margin < meter.small:
+        margin = bounded(meter, margin)
     return Record(success=TRUE if margin >= 0 else FALSE, total=total, target=target, margin=margin)
 
 
@@ -118,6 +130,8 @@ class Test(NamedTuple):
     last: Value = None
 
     def passes(self, value: Value) -> bool:
+        if type(value) is int and type(self.first) is int and self.operator != "..":
+            return _ON_NUMBERS[self.operator](value, self.first)
         if self.operator in ("==", "!="):
             return equal(value, self.first) is (self.operator == "==")
         tested, first = countable(value), countable(self.first)
@@ -130,9 +144,13 @@ class Test(NamedTuple):
 
 
 def _arm_test(symbol: str) -> Operation:
+    on_numbers = _ON_NUMBERS.get(symbol)
+
     def run(meter: Meter, subject: Value, *bounds: Value) -> Truth:
         if type(subject) is not int or type(bounds[0]) is not int:
             _charge_for_comparing(meter, subject, bounds[0])
+        elif on_numbers:
+            return TRUE if on_numbers(subject, bounds[0]) else FALSE
         return TRUE if Test(symbol, *bounds).passes(subject) else FALSE
 
     return Operation(symbol, run, (Reads.COMPARED if symbol in ("==", "!=") else Reads.NUMBER,), "truth", 2)

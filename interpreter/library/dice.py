@@ -1,6 +1,7 @@
 """Dice that have been rolled."""
 
 from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ..errors import RollError
@@ -134,10 +135,13 @@ class Dice(Rolled):
 
     def set_chain(self, index: int, chain: tuple[Face, ...]) -> None:
         self.chains[index] = chain
+        worth = chain[-1][1]
         if self.kinds[index].shows == "number":
-            self.values[index] = simplest(sum(self.standing(index)))
-        else:
-            self.values[index] = chain[-1][1]
+            worth = 0
+            for _, counts, fate in chain:
+                if fate is not STRUCK:
+                    worth += counts
+        self.values[index] = simplest(worth) if type(worth) is Fraction else worth
 
     def rows(self) -> list[Row]:
         kept = set(self.places())
@@ -149,15 +153,18 @@ class Dice(Rolled):
 
     def worths(self) -> Sequence[Value]:
         worths = self.values if self.scores is None else self.scores
-        return worths if self.kept is None else [worths[index] for index in self.kept]
+        return worths if self.kept is None else list(map(worths.__getitem__, self.kept))
 
     def score_all(self, scoring: Scoring) -> None:
         """The common case of `add_up`: every die is kept, and all are scored alike."""
         score = scoring.score
         self.scorings = [scoring] * len(self.values)
         self.scores = scores = list(map(score, self.values))
-        for index in self.chains:
-            scores[index] = sum(map(score, self.standing(index)))
+        for index, chain in self.chains.items():
+            scores[index] = 0
+            for _, counts, fate in chain:
+                if fate is not STRUCK:
+                    scores[index] += score(counts)
         self.total = sum(scores)
 
     def add_up(self) -> "Dice":

@@ -27,7 +27,7 @@ class Die(NamedTuple):
 
     def samples(self, tests: Iterable[Test | None]) -> Iterable[Value]:
         """Enough faces to show every way that these tests can come out, however many sides there are."""
-        if self.listed or self.sides <= 6:
+        if self.listed or self.sides <= 10:
             return self.faces
         faces = {1, self.sides - 1, self.sides}
         for test in filter(None, tests):

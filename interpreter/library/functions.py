@@ -29,7 +29,7 @@ from ..values import (
     whole,
 )
 from .arithmetic import add
-from .dice import Dice, member_face
+from .dice import Dice, member_face, Table
 from .operation import Fold, Operation, Reads, Wanted
 from .structures import as_text
 
@@ -312,16 +312,17 @@ def _fold_function(
 )
 def _sets(wanted: Wanted) -> Fold:
     with_faces = wanted.fields is None or "face" in wanted.fields
+    record = Table(lambda pair: Record(face=pair[1], count=pair[0])).__getitem__
 
     def step(found: tuple[tuple[int, Value], ...], face: Value, count: int) -> Value:
-        if wanted.only and not wanted.only(Record(face=face, count=count)):
+        if wanted.only and not wanted.only(record((count, face))):
             return found
         place = len(found)
         while place and found[place - 1][0] < count:
             place -= 1
         return (found[:place] + ((count, face if with_faces else 0),) + found[place:])[: wanted.front]  # noqa: RUF005
 
-    return Fold((), step, lambda found: tuple([Record(face=face, count=count) for count, face in found]))
+    return Fold((), step, lambda found: tuple(map(record, found)))
 
 
 @_fold_function(

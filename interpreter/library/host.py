@@ -33,6 +33,7 @@ class HostFunction(Operation):
         return None
 
     def _call(self, meter: Meter, *values: Value) -> Value:
+        meter.enter_host()
         for value in values:
             weigh(meter, value)
         arguments = [to_plain(value) for value in values]

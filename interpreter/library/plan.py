@@ -1,6 +1,7 @@
 """A run of modifiers with its values filled in, sorted into stages."""
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from typing import NamedTuple
 
 from ..errors import RollError
@@ -48,7 +49,7 @@ class Cut(NamedTuple):
     def survivors(self, dice: int) -> tuple[bool, int]:
         """From which end, and how many, of so many dice stay."""
         if self.keeps:
-            return self.highest, min(self.size, dice)
+            return self.highest, self.size if self.size < dice else dice
         return not self.highest, max(dice - self.size, 0)
 
 
@@ -120,11 +121,12 @@ class Plan(NamedTuple):
         if self.remaps:
             self._remap(dice)
         for cut in self.cuts:
-            places = dice.places()
+            places = range(len(dice.values)) if dice.kept is None else dice.kept
             highest, staying = cut.survivors(len(places))
             if staying < len(places):
                 # Sorting is stable even in reverse, so of equal dice the earlier comes first.
-                dice.kept = sorted(sorted(places, key=dice.values.__getitem__, reverse=highest)[:staying])
+                dice.kept = sorted(places, key=dice.values.__getitem__, reverse=highest)[:staying]
+                dice.kept.sort()
         if self.scoring is None:
             return dice.add_up()
         if dice.kept is None:
@@ -158,7 +160,8 @@ class Plan(NamedTuple):
         else:
             raise RollError(f"Modifiers work on dice and lists, not on {describe(value)}.")
         meter.charge(dice.size * (STEPS_PER_DIE + self.weight))
-        check_summable(meter, dice.values)
+        if Fraction in map(type, dice.values):
+            check_summable(meter, dice.values)
         if self.triggers or self.remaps or self.cuts:
             for die in {id(die): die for die in dice.kinds}.values():
                 self.check(meter, die)

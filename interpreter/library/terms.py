@@ -83,7 +83,7 @@ def _test(meter: Meter, operator: str, unused: Iterator[Value]) -> Test:
 class Term:
     """So many dice of one kind, under a plan. `counted` is false for a lone `d{...}`."""
 
-    __slots__ = ("cost", "count", "counted", "die", "first_follow", "plain", "plan", "symbolic")
+    __slots__ = ("cost", "count", "counted", "die", "first_follow", "later_follow", "plain", "plan", "symbolic")
 
     def __init__(self, count: int, die: Die, plan: Plan, counted: bool) -> None:
         self.count, self.die, self.plan, self.counted = count, die, plan, counted
@@ -92,6 +92,7 @@ class Term:
         self.cost = face_cost(die, plan)
         if plan.triggers:
             self.first_follow = Table(lambda face: plan.follow(die, face, 0, None)).__getitem__
+            self.later_follow = Table(lambda after: plan.follow(die, after[0], after[1], None)).__getitem__
 
 
 def face_cost(die: Die, plan: Plan) -> int:

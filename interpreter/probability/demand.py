@@ -1,14 +1,15 @@
 """Works backwards from what is read of a node's value to what is read of each name in it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from .. import core
 from ..core import Core
 from ..errors import DiceError, LimitError
 from ..library.arithmetic import AS_NUMBER, NEGATE, Product, Sum
 from ..library.comparison import VERSUS, Comparison
+from ..library.dice import Table
 from ..library.functions import FUNCTIONS
 from ..library.operation import Reads
 from ..library.structures import LIST, FieldOf, RecordOf
@@ -75,7 +76,7 @@ class Demand:
         self._current: _Entry | None = None
         self._uses: dict[tuple[Core, Need], Uses] = {}
         self._settled: dict[tuple[Core, Need], Sequence[Need] | Sequence[Stage]] = {}
-        self._filters: dict[Core, Callable[[Value], bool] | None] = {}
+        self._filters: dict[tuple[Any, ...], Callable[[Value], bool]] = {}
 
     # What the walker asks.
 
@@ -226,28 +227,34 @@ class Demand:
             result.order == Order.FREE and not _sums(need)
         )
         order = Order.FREE if blind and result.order <= Order.TIES else Order.FULL
-        source = Need(order=order, each=member, only=self._filter(node))
+        source = Need(order=order, each=member, only=self.filter_in(node, {}))
         return [source, TRUTH, item] if node.condition else [source, item]
 
-    def _filter(self, node: core.Each) -> Callable[[Value], bool] | None:
-        """A comprehension's condition, if it looks at nothing but the member."""
+    def filter_in(self, node: core.Each, frame: Mapping[int, Value]) -> Callable[[Value], bool] | None:
+        """A comprehension's condition, if it looks at nothing but the member and the names in `frame`."""
         condition, budget = node.condition, self.budget
-        if condition is None or self.survey.random(condition) or self.survey.free(condition) != (node.slot,):
+        if condition is None or self.survey.random(condition):
             return None
-        if node not in self._filters:
+        others = [slot for slot in self.survey.free(condition) if slot != node.slot]
+        if not all(slot in frame for slot in others):
+            return None
+        names: Any = {slot: frame[slot] for slot in others}
+        key = (node, *names.values())
+        if key not in self._filters:
             evaluate, cost = self.survey.pure(condition)
 
             def passes(member: Value) -> bool:
-                budget.charge(cost + 3)
+                budget.charge(cost + 10)
+                names[node.slot] = member
                 try:
-                    return holds(evaluate({node.slot: member}, budget))  # type: ignore[arg-type]
+                    return holds(evaluate(names, budget))
                 except LimitError:
                     raise
                 except DiceError:
                     return True  # kept, so that the comprehension itself fails on it
 
-            self._filters[node] = passes
-        return self._filters[node]
+            self._filters[key] = Table(passes).__getitem__
+        return self._filters[key]
 
     def _of_arguments(self, node: core.Apply, need: Need) -> Sequence[Need]:
         operation, arguments = node.operation, node.arguments

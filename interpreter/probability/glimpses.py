@@ -10,7 +10,7 @@ from .. import core
 from ..errors import DiceError, LimitError
 from ..evaluation.closures import Compiler
 from ..evaluation.run import Evaluate, Frame, Run
-from ..library.dice import Dice, Row
+from ..library.dice import Dice, Row, Table
 from ..library.functions import FUNCTIONS, rank
 from ..library.operation import Operation, Reads
 from ..library.plan import Plan
@@ -162,6 +162,7 @@ class Projector:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self._made: dict[Need, Project] = {}
+        self._of_members: dict[Need, Project] = {}  # these remember, since lists share most of their members
 
     def __call__(self, need: Need) -> Project:
         if need not in self._made:
@@ -212,7 +213,9 @@ class Projector:
         self.budget.charge(4 + 2 * len(items))
         if need.only:
             items = list(filter(need.only, items))
-        items = list(map(self(need.each), items[: need.front]))
+        if need.each not in self._of_members:
+            self._of_members[need.each] = Table(self(need.each)).__getitem__
+        items = list(map(self._of_members[need.each], items[: need.front]))
         if need.order < Order.LATER_TIES and len(items) > 1:
             if all([type(item) is int for item in items]):
                 items.sort()

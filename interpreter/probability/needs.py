@@ -8,6 +8,7 @@ from ..library.functions import FUNCTIONS
 from ..library.operation import Operation
 from ..library.plan import Plan
 from ..values import Value
+from .forgetting import Forgetting
 
 LEN, SUM = FUNCTIONS["len"], FUNCTIONS["sum"]
 Step = Plan | Operation  # something pure that is done to a whole list or to dice
@@ -143,6 +144,14 @@ def reads_dropped(need: Need) -> bool:
 def every_die(need: Need, order: Order) -> Need:
     """For dice that something is yet to be done to, whose result is read as `need`."""
     return Need(whole=True, dropped=reads_dropped(need), order=order)
+
+
+def before_rolling_on(plan: Plan, need: Need) -> tuple[Step | None, Need]:
+    """For dice that meet a plan with a stage 1: a step to take on them first, and how far they are read."""
+    whole = every_die(need, order_under(plan, need))
+    if not Forgetting.helps(plan):
+        return None, whole
+    return Forgetting(plan), through(Forgetting(plan), whole)
 
 
 def as_members(need: Need) -> Need:

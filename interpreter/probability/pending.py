@@ -19,9 +19,9 @@ from .needs import (
     TRUTH,
     Need,
     Order,
+    before_rolling_on,
     every_die,
     order_of,
-    order_under,
     through,
     union,
     union_of,
@@ -127,8 +127,7 @@ def _settled(budget: Budget, pending: Pending, frame: Mapping[int, Value]) -> Ne
     except DiceError:
         return _at_worst(pending)  # the fault is reported if that place is ever reached
     if plan.triggers:
-        need = without_pending(pending.need)
-        return every_die(need, order_under(plan, need))
+        return before_rolling_on(plan, without_pending(pending.need))[1]
     return through(plan.settled(), pending.need)
 
 

@@ -9,6 +9,7 @@ from ..library.functions import CHECK_SCORED, FUNCTIONS, Function
 from ..library.operation import Fold, Wanted
 from ..library.plan import Cut, Plan, Remaps, remapped
 from ..values import Record, Value
+from .forgetting import Forgetting
 from .glimpses import Glimpse, Projector
 from .needs import LEN, NOTHING, SUM, Need, Order, Step, field_need, order_of, reads_dropped
 
@@ -165,6 +166,8 @@ class Reading:
             return self._figure(Reader(Measure(per_die=True), view.rank, view.cuts))
         if self.traits.shows != "number" and view.kind == "list":
             raise Unreadable
+        if isinstance(step, Forgetting) and self.traits.alike and self.traits.numbers and view.kind == "dice":
+            return self._value(view._replace(remaps=(*view.remaps, (step.stand_in, self.traits.alike))), need)
         if step is SUM:
             return self._figure(view.reader())
         if step is CHECK_SCORED and view.scoring:

@@ -11,9 +11,10 @@ from ..evaluation.generators import drive
 from ..limits import Limits
 from ..values import Value, weigh
 from .budget import Budget, Progress
+from .calls import Endless, enter
 from .dist import Dist
 from .needs import PLAIN, Need
-from .walker import Endless, Walk, Walker
+from .walker import Walk, Walker
 
 _FIRST_DEPTH = 8
 _STEPS_PER_OUTCOME = 24  # for sorting and showing it
@@ -36,14 +37,14 @@ def odds_of(
 
     def walk() -> Walk:
         if isinstance(node, core.Rule):
-            return walker.enter(node, (), (), need)
+            return enter(walker, node, (), (), need)
         return walker.chances(node, dict(names or {}), need)
 
     dist = _refine(walker, walk, tolerance)
     budget.charge(len(dist.weights) * (_STEPS_PER_OUTCOME + (dist.bits**2 >> 18) + (dist.bits >> 6)))
     for value in dist.weights:
         if type(value) is not int or abs(value) > budget.small:
-            for _ in range(2):
+            for _ in range(3):
                 weigh(budget, value)
     return dist
 
@@ -65,7 +66,7 @@ def _refine(walker: Walker, walk: Callable[[], Walk], tolerance: Fraction) -> Di
             # A limit met far down a recursion may lie on a path too rare to matter.
             if isinstance(stop, LimitError) and (len(walker.open_calls) <= _FIRST_DEPTH or budget.left <= 0):
                 raise
-            walker.open_calls.clear()
+            walker.open_calls, walker.chain, walker.looping = set(), {}, {}
             depth = _FIRST_DEPTH
             continue
         unresolved = Fraction(dist.denominator - dist.mass, dist.denominator)

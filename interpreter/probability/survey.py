@@ -20,6 +20,7 @@ class Survey:
         self.inputs_roll = inputs_roll
         self.moved: dict[Core, Core] = {}  # a name's one use, and the roll that is made there instead
         self.skipped: set[Core] = set()  # the rolls that need not be made where they are written at all
+        self.closing_calls: set[Core] = set()  # those whose value a recursive rule gives as its own
         self._bodies: dict[tuple[core.Rule, tuple[int, ...]], Core] = {}
         self._seen: set[core.Rule] = set()
         self._random: dict[Core, bool] = {}
@@ -32,6 +33,8 @@ class Survey:
             self._seen.add(rule)
             if rule.body is not None and rule.size > len(rule.parameters):
                 self.move_single_uses(rule.body)
+            if rule.body is not None and rule.recursive:
+                self.closing_calls.update(_closing_calls(rule.body))
         if (rule, given) not in self._bodies:
             self._bodies[rule, given] = rule.entry(given)
         return self._bodies[rule, given]
@@ -135,6 +138,16 @@ class Survey:
                     place > 0 and isinstance(node, core.Each | core.Repeat)
                 )
                 waiting.append((part, loop + repeated, branch + (place > 0 and isinstance(node, core.If))))
+
+
+def _closing_calls(node: Core) -> Iterator[Core]:
+    if isinstance(node, core.Call):
+        yield node
+    elif isinstance(node, core.Block):
+        yield from _closing_calls(node.result)
+    elif isinstance(node, core.If):
+        for outcome in (*(then for _, then in node.branches), node.otherwise):
+            yield from _closing_calls(outcome)
 
 
 def _indirect(node: core.Input | core.Call) -> bool:

@@ -21,12 +21,14 @@ from ..values import Value, members, number
 from . import needs
 from .blocks import run_block
 from .budget import Budget
+from .calls import enter, run_call
 from .chains import Unrolled
 from .combining import combine, joint, with_witness
 from .demand import Demand, limited
 from .dist import UNKNOWN, Dist, certain, mapped, mixture, rounded_down
 from .figures import ABSENT, Members, extreme
 from .glimpses import Projector, take
+from .loops import Again
 from .needs import NUMBER, TRUTH, Need, Order
 from .pending import has_pending, resolved
 from .pools import Pool, merged, summarise
@@ -35,7 +37,6 @@ from .survey import Survey
 Frame = dict[int, Value]
 Walk = Generator[Any, Any, Dist]
 
-_LONGEST_DENOMINATOR = 4000  # bits, in a recursion that is being cut off anyway
 
 
 class Thunk(NamedTuple):
@@ -43,10 +44,6 @@ class Thunk(NamedTuple):
 
     node: Core
     names: tuple[tuple[int, Value], ...]
-
-
-class Endless(Exception):
-    """The recursion seems to have no end, so it must be cut off at some depth."""
 
 
 class Walker:
@@ -61,12 +58,15 @@ class Walker:
         self.cuts = 0  # how often the depth has run out, or a result was used for which it had
         self.open_calls: set[Any] = set()
         self.known: dict[Any, Any] = {}
-        self._calls: dict[Any, tuple[Dist, float]] = {}
+        self.calls: dict[Any, tuple[Dist, float]] = {}
+        self.chain: dict[Any, Again] = {}  # the open calls that will give the value now being worked out
+        self.looping: dict[Any, Dist] = {}  # ended calls whose outcomes await an open one
         self._pending: dict[Need, bool] = {}
 
     def forget(self) -> None:
         self.known.clear()
-        self._calls.clear()
+        self.calls.clear()
+        self.looping.clear()
 
     def chances(self, node: Core, frame: Frame, need: Need) -> Walk:
         self.budget.charge(14)
@@ -102,7 +102,7 @@ class Walker:
             self._pending[need] = has_pending(need)
         return resolved(self.budget, need, frame) if self._pending[need] else need
 
-    def _parts(self, node: Core, frame: Frame, need: Need, first: int = 0) -> Generator[Any, Any, list[Dist]]:
+    def parts(self, node: Core, frame: Frame, need: Need, first: int = 0) -> Generator[Any, Any, list[Dist]]:
         dists = []
         for part, part_need in zip(
             node.parts()[first:], self.demand.of_parts(node, need)[first:], strict=True
@@ -143,7 +143,7 @@ class Walker:
                 terms.append((yield from self._terms(part, frame)))
             pools = joint(self.budget, terms, lambda _, *each: _joined(each), 20, [None] * len(terms))
             return self._for_each(pools, None, lambda pool: self._summarise(pool, need))
-        dists = yield from self._parts(node, frame, need)
+        dists = yield from self.parts(node, frame, need)
         if node.operation is LIST:
             return self._summarise(Pool("list", tuple([(Members(dist), 1) for dist in dists])), need)
         return combine(self.budget, node, dists, need, self.project(need))
@@ -186,7 +186,7 @@ class Walker:
     def _terms(self, node: Any, frame: Frame) -> Walk:
         if node.term:
             return certain(node.term)
-        dists = yield from self._parts(node, frame, NUMBER)
+        dists = yield from self.parts(node, frame, NUMBER)
         return joint(
             self.budget, dists, lambda meter, *values: node.notation.term(meter, values), 40, node.arguments
         )
@@ -196,22 +196,28 @@ class Walker:
         return self._for_each(terms, None, lambda term: self._summarise(Pool.of_term(term), need))
 
     def _modify(self, node: core.Modify, frame: Frame, need: Need) -> Walk:
-        dists = yield from self._parts(node, frame, need, first=1)
+        dists = yield from self.parts(node, frame, need, first=1)
         plans = joint(
             self.budget, dists, lambda meter, *values: node.recipe.plan(meter, values), 20, node.arguments
         )
         parts = []
         for plan, weight in plans.weights.items():
-            if plan.triggers:
-                order = needs.order_under(plan, need)
-                before = yield from self._part(node.operand, frame, needs.every_die(need, order))
-                after = self._for_each(before, None, lambda dice: self._roll_on(dice, plan, order, need))  # noqa: B023
-            else:
-                step, project = plan.settled(), self.project(need)
-                before = yield from self._part(node.operand, frame, needs.through(step, need))
-                after = mapped(self.budget, before, lambda dice: project(take(self.budget, step, dice)), 4)  # noqa: B023
-            parts.append((weight, after))
+            modified = self._rolled_on if plan.triggers else self._settled
+            parts.append((weight, (yield from modified(node.operand, frame, plan, need))))
         return mixture(self.budget, parts, plans.denominator)
+
+    def _settled(self, operand: Core, frame: Frame, plan: Plan, need: Need) -> Walk:
+        step, project = plan.settled(), self.project(need)
+        before = yield from self._part(operand, frame, needs.through(step, need))
+        return mapped(self.budget, before, lambda dice: project(take(self.budget, step, dice)), 4)
+
+    def _rolled_on(self, operand: Core, frame: Frame, plan: Plan, need: Need) -> Walk:
+        step, read = needs.before_rolling_on(plan, need)
+        before = yield from self._part(operand, frame, read)
+        if step:
+            before = mapped(self.budget, before, lambda dice: take(self.budget, step, dice), 4)
+        order = needs.order_under(plan, need)
+        return self._for_each(before, None, lambda dice: self._roll_on(dice, plan, order, need))
 
     def _roll_on(self, value: Value, plan: Plan, order: Order, need: Need) -> Dist:
         dice: Dice = plan.begin(self.budget, value)
@@ -253,7 +259,8 @@ class Walker:
                 parts.append((weight, (yield from self._item(node, frame, value, item_need))))
             item = mixture(self.budget, parts, member.denominator)
             return self._for_each(counts, None, lambda count: self._summarise(_alike(item, count), need))
-        sources = yield from self._part(node.source, frame, source_need)
+        only = source_need.only or self.demand.filter_in(node, frame)
+        sources = yield from self._part(node.source, frame, source_need._replace(only=only))
         items: dict[Value, Members] = {}
         for source in sources.weights:
             self.budget.charge(4 + 3 * len(members(source)))
@@ -335,7 +342,7 @@ class Walker:
                 inner = needs.of_field(name, inner)
             budget.start_rolling(node, given)
             try:
-                values = yield from self.enter(given, (), (), inner)
+                values = yield from enter(self, given, (), (), inner)
             except DiceError as error:
                 raise error._called_from(node.name, node.span) from error.__cause__
             finally:
@@ -344,57 +351,6 @@ class Walker:
             values = certain(given)
         project = self.project(need)
         return mapped(budget, values, lambda value: project(budget.fields(node, value, path)))
-
-    def _call(self, node: core.Call, frame: Frame, need: Need) -> Walk:
-        dists = yield from self._parts(node, frame, need)
-        rule, inner = node.rule, limited(need)
-        self.budget.foresee(20 * math.prod([len(dist.weights) for dist in dists]))
-        parts = []
-        shares = map(math.prod, product(*[dist.weights.values() for dist in dists]))
-        for arguments, share in zip(product(*[dist.weights for dist in dists]), shares, strict=True):
-            try:
-                parts.append((share, (yield from self.enter(rule, node.slots, arguments, inner))))
-            except DiceError as error:
-                varying = zip(node.arguments, arguments, dists, strict=True)
-                with_witness(error, [(part, value) for part, value, dist in varying if len(dist.weights) > 1])
-                raise error._called_from(rule.name, node.span) from error.__cause__
-        result = mixture(self.budget, parts, math.prod([dist.denominator for dist in dists]))
-        return result if inner is need else mapped(self.budget, result, self.project(need))
-
-    def enter(self, rule: core.Rule, slots: tuple[int, ...], arguments: Sequence[Value], need: Need) -> Walk:
-        """The odds of a rule, remembered by its arguments."""
-        budget = self.budget
-        budget.charge(10 + 2 * len(slots))
-        body = self.survey.body(rule, slots)
-        if not self.survey.random(body):
-            return certain(self.project(need)(self.evaluate(body, dict(zip(slots, arguments, strict=True)))))
-        key = (body, need, *arguments)
-        if key in self._calls and self._calls[key][1] >= self.depth:
-            known, depth = self._calls[key]
-            self.cuts += depth < math.inf
-            return known
-        if rule.recursive:
-            if self.depth == 0:
-                self.cuts += 1
-                return UNKNOWN
-            self._watch_for_endless(key)
-        budget.charge(120)
-        cuts, depth = self.cuts, self.depth
-        self.depth -= rule.recursive
-        result: Dist = yield self.chances(body, dict(zip(slots, arguments, strict=True)), need)
-        self.depth = depth
-        self.open_calls.discard(key)
-        if self.cuts > cuts and result.bits > _LONGEST_DENOMINATOR:
-            result = rounded_down(budget, result)
-        self._calls[key] = result, depth if self.cuts > cuts else math.inf
-        return result
-
-    def _watch_for_endless(self, key: Any) -> None:
-        if self.depth == math.inf:
-            nested, limit = len(self.open_calls), self.budget.limits.odds
-            if key in self.open_calls or nested > 2500 or (nested > 200 and self.budget.left < limit * 0.9):
-                raise Endless
-            self.open_calls.add(key)
 
 
 def _alike(member: Dist, count: int) -> Pool:
@@ -426,5 +382,5 @@ _METHODS: dict[type, Callable[[Walker, Any, Frame, Need], Walk]] = {
     core.Delay: Walker._delay,
     core.Force: Walker._force,
     core.Input: Walker._input,
-    core.Call: Walker._call,
+    core.Call: run_call,
 }

@@ -27,7 +27,7 @@ def _chart(odds: "Odds") -> _Chart:
         footer.append(note)
     fields, table = field_summaries(odds), rows([odds])
     if not (fields or table):
-        fields = [("outcomes", f"{len(odds.outcomes):,}, with no field in common")]
+        fields = [("outcomes", f"{len(odds._weights):,}, with no field in common")]
     return _Chart(headline, fields, table, footer)
 
 

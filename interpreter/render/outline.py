@@ -38,7 +38,7 @@ def _add_all(lines: list[Line], nodes: Sequence[Node], depth: int, text: Source)
         if isinstance(node, Step):
             rolled |= _add_step(lines, node, place, depth, text)
         elif node.dice or node.span.source is text:
-            lines.append(Line(depth, node.span.excerpt(), node.dice, node.value))
+            lines.append(tuple.__new__(Line, (depth, node.span.excerpt(), node.dice, node.value, True)))
             rolled = True
     return rolled
 

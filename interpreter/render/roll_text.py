@@ -55,14 +55,27 @@ def _unmarked(style: Style) -> Style:
     return _TEXT if style is STYLES["ansi"] else style
 
 
+class _Texts(dict[Die, str]):
+    """How dice look in one style. The short ones are remembered, since most dice fall alike."""
+
+    def __init__(self, style: Style) -> None:
+        self.style = style
+
+    def __missing__(self, die: Die) -> str:
+        text = _die(die, self.style)
+        if len(self) < 4000 and len(die.chain) <= 2 and len(text) <= 80 and die.sides <= 100:
+            self[die] = text
+        return text
+
+
+_TEXT_OF = {style.name: _Texts(style).__getitem__ for style in STYLES.values()}
+
+
 def _dice(dice: Sequence[Die], style: Style, most: int | None) -> str:
-    texts: dict[int, str] = {}  # dice that fell alike are mostly one object
-    shown = []
-    for die in dice[:most]:
-        text = texts.get(id(die))
-        if text is None:
-            text = texts[id(die)] = _die(die, style)
-        shown.append(text)
+    try:
+        shown = list(map(_TEXT_OF[style.name], dice[:most]))
+    except TypeError:  # a face that is a record cannot be a key
+        shown = [_die(die, style) for die in dice[:most]]
     if len(dice) > len(shown):
         shown.append(f"... {len(dice) - len(shown):,} more")
     return style.dice.format(", ".join(shown))
@@ -72,25 +85,25 @@ def _indent(depth: int, style: Style) -> str:
     return "  " * (depth + 1) if style.bullet is None else "  " * depth + style.bullet
 
 
+def _line(line: Line, style: Style, column: int = 0, most_dice: int | None = None) -> str:
+    depth, heading, dice, value, kept = line
+    text = style.escape(heading)
+    if dice is not None:
+        padding = " " * (column - 2 * depth - len(heading)) if column else ""
+        text = f"{text}{padding}{' ' if style.bullet else '   '}{_dice(dice, style, most_dice)}"
+    if type(value) is int:
+        text = f"{text} = {value if -99_999 < value < 99_999 else number_text(value)}"
+    elif value is not NO_VALUE:
+        text = f"{text} = {style.escape(shorten(literal(value), _LONGEST_STEP_VALUE))}"
+    return _indent(depth, style) + (text if kept else f"{text} {style.quiet.format('(discarded)')}")
+
+
 def _steps(lines: Sequence[Line], style: Style, most_dice: int | None = None) -> list[str]:
-    column = 0
-    if len(lines) > 1 and style.bullet is None:
-        widths = [2 * line.depth + len(line.heading) for line in lines if line.dice is not None]
-        column = max([width for width in widths if width <= _WIDEST_COLUMN], default=0)
-    shown = []
-    for depth, heading, dice, value, kept in lines:
-        text = style.escape(heading)
-        if dice is not None:
-            gap = " " if style.bullet else " " * (3 + max(0, column - 2 * depth - len(heading)))
-            text = f"{text}{gap}{_dice(dice, style, most_dice)}"
-        if type(value) is int:
-            text = f"{text} = {number_text(value)}"
-        elif value is not NO_VALUE:
-            text = f"{text} = {style.escape(shorten(literal(value), _LONGEST_STEP_VALUE))}"
-        shown.append(
-            _indent(depth, style) + (text if kept else f"{text} {style.quiet.format('(discarded)')}")
-        )
-    return shown
+    if len(lines) == 1:
+        return [_line(lines[0], style, 0, most_dice)]
+    widths = [2 * line.depth + len(line.heading) for line in lines if line.dice is not None and not style.bullet]
+    column = max([width for width in widths if width <= _WIDEST_COLUMN], default=0)
+    return [_line(line, style, column, most_dice) for line in lines]
 
 
 def steps_text(root: Step) -> str:
@@ -154,12 +167,15 @@ def _assembled(style: Style, echo: list[str], steps: list[str], value: list[str]
 
 def render(echo: str, root: Step, compared: Compared, style_name: str, max_length: int | None) -> str:
     style, value, lines = style_named(style_name), root.value, outline(root)
+    if type(value) is int and max_length is None:
+        total = style.neutral.format(f"total: {number_text(value)}")
+        return _assembled(style, [style.escape(echo)], _steps(lines, style), [], [total])
     success = _truth(value)
     mark = style.neutral if success is None else style.success if success else style.failure
     verdicts = _verdicts(value, compared)
     marked = [mark.format(style.escape(verdict)) for verdict in verdicts]
     if max_length is None:
-        shown = [] if type(value) is int else _value_lines(value, style, None)
+        shown = _value_lines(value, style, None)
         return _assembled(style, [style.escape(echo)], _steps(lines, style), shown, marked[:1])
     for text in _ever_shorter(style, echo, lines, value, marked, max_length):
         if len(text) <= max_length:

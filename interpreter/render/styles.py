@@ -9,6 +9,7 @@ from .. import inert
 class Style(NamedTuple):
     """Each mark is a format for text that is already escaped. No mark is told by colour alone."""
 
+    name: str
     escape: Callable[[str], str]
     whole: str = "{}"
     dice: str = "[{}]"
@@ -34,8 +35,9 @@ def _tag(name: str, role: str, form: str = "{}") -> str:
 
 
 STYLES = {
-    "text": Style(inert.plain),
+    "text": Style("text", inert.plain),
     "ansi": Style(
+"ansi",
         inert.plain,
         dropped=_ansi("2", "({})"),
         struck=_ansi("2;9") + "->",
@@ -48,6 +50,7 @@ STYLES = {
         neutral=_ansi("1"),
     ),
     "markdown": Style(
+"markdown",
         inert.markdown,
         dice="\\[{}\\]",
         dropped="~~({})~~",
@@ -59,6 +62,7 @@ STYLES = {
         bullet="- ",
     ),
     "html": Style(
+"html",
         inert.html,
         whole=_tag("pre", "roll"),
         dropped=_tag("del", "dropped", "({})"),

@@ -2,15 +2,15 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..inert import shorten
-from ..plain import number_in
-from ..values import Number, literal, number_text
+from ..values import Number, Record, literal, number_text
 
 if TYPE_CHECKING:
     from ..api.odds import Odds
@@ -52,19 +52,17 @@ def label(value: Any) -> str:
     return shorten(literal(value), 60)
 
 
-def share_of(chance: Fraction) -> float:
-    """As a float that is 0 or 1 only if the chance is."""
-    return float(chance) if chance in (0, 1) else min(max(float(chance), 1e-300), 1 - 1e-15)
+def _shares(odds: "Odds", weights: Mapping[Any, int]) -> dict[Any, float]:
+    """As floats that are 0 or 1 only if the chance is. Exact fractions would be far slower to make."""
+    whole = odds._denominator
+    return {
+        value: 1.0 if weight == whole else min(max(weight / whole, 1e-300), 1 - 1e-15)
+        for value, weight in weights.items()
+    }
 
 
 def number_shares(odds: "Odds") -> dict[Number, float] | None:
-    shares: dict[Number, float] = {}
-    for value, chance in odds.outcomes:
-        number = number_in(value)
-        if number is None:
-            return None
-        shares[number] = shares.get(number, 0) + share_of(chance)
-    return shares
+    return _shares(odds, odds._numbers) if odds._numbers else None
 
 
 def rows(all_odds: Sequence["Odds"]) -> list[Row]:
@@ -72,17 +70,17 @@ def rows(all_odds: Sequence["Odds"]) -> list[Row]:
     numbers = [shares for odds in all_odds if (shares := number_shares(odds)) is not None]
     if len(numbers) == len(all_odds):
         return _number_rows(numbers)
-    named: dict[str, list[float]] = {}
-    for column, odds in enumerate(all_odds):
-        for value, chance in odds.outcomes:
-            if type(value) is dict:
-                return []
-            named.setdefault(literal(value), [0.0] * len(all_odds))[column] += share_of(chance)
-    ranked = sorted(named.items(), key=lambda item: -sum(item[1]))
-    shown = ranked if len(ranked) <= _MOST_NAMED + 1 else ranked[:_MOST_NAMED]
-    table = [Row(shorten(name, 60), shares) for name, shares in shown]
-    if others := [shares for _, shares in ranked[len(shown) :]]:
-        table.append(Row(f"({len(others):,} others)", [sum(column) for column in zip(*others, strict=True)]))
+    if any(Record in map(type, odds._weights) for odds in all_odds):
+        return []
+    columns = [_shares(odds, odds._weights) for odds in all_odds]
+    together: Counter[Any] = Counter()
+    for column in columns:
+        together.update(column)  # type: ignore[arg-type]
+    shown = dict(together.most_common(_MOST_NAMED + (len(together) == _MOST_NAMED + 1)))
+    table = [Row(label(value), [column.get(value, 0.0) for column in columns]) for value in shown]
+    if len(together) > len(shown):
+        others = [sum([share for value, share in column.items() if value not in shown]) for column in columns]
+        table.append(Row(f"({len(together) - len(shown):,} others)", others))
     return table
 
 
@@ -168,8 +166,8 @@ def caveat(odds: "Odds") -> str | None:
 
 def field_summaries(odds: "Odds", prefix: str = "") -> list[tuple[str, str]]:
     """A line for each field that all outcomes have, those of inner records included."""
-    values = [value for value, _ in odds.outcomes]
-    if not values or any(type(value) is not dict for value in values):
+    values = list(odds._weights)
+    if not values or any(type(value) is not Record for value in values):
         return []
     summaries: list[tuple[str, str]] = []
     for name in list(values[0])[:_MOST_FIELDS]:
@@ -181,13 +179,13 @@ def field_summaries(odds: "Odds", prefix: str = "") -> list[tuple[str, str]]:
 
 
 def _summary(field: "Odds") -> str:
-    outcomes = field.outcomes
-    if len(outcomes) == 1 and field.exact:
-        return f"always {label(outcomes[0][0])}"
+    count = len(field._weights)
+    if count == 1 and field.exact:
+        return f"always {label(next(iter(field._weights)))}"
     if field.chance is not None:
         return f"true {chance_text(field)}"
     if field.mean is not None:
         return spread_text(field)
-    likeliest = sorted(outcomes, key=lambda outcome: -share_of(outcome[1]))[:5]
-    listed = ", ".join(f"{shorten(label(value), 30)} {percent(chance)}" for value, chance in likeliest)
-    return listed + (f", and {len(outcomes) - 5:,} more" if len(outcomes) > 5 else "")
+    likeliest = _shares(field, dict(Counter(field._weights).most_common(5)))
+    listed = ", ".join(f"{shorten(label(value), 30)} {percent(share)}" for value, share in likeliest.items())
+    return listed + (f", and {count - 5:,} more" if count > 5 else "")

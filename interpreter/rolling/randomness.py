@@ -66,6 +66,23 @@ def choose_source(seed: Any, rng: random.Random | None) -> Source | None:
     return source_from(random.Random(f"minus {-seed}" if isinstance(seed, int) and seed < 0 else seed))
 
 
+def drawing_ahead(source: Source) -> Source:
+    """For many rolls in a row: small dice are drawn a thousand at a time. Not for use by several threads."""
+    stocks: dict[int, list[int]] = {}
+
+    def draw(die: Die, count: int) -> list[int]:
+        stock = stocks.get(die.sides)
+        if stock is None or len(stock) <= count or not count:
+            if die.sides > 100 or not 0 < count < 200:
+                return source(die, count)
+            stock = stocks[die.sides] = source(die, 1000)
+        places = stock[-count:]
+        del stock[-count:]
+        return places
+
+    return draw
+
+
 class Script:
     """Faces given beforehand, and perhaps a source for those after them."""
 

@@ -94,12 +94,15 @@ class Roller(Compiler):
         operand, recipe = self.compile(node.operand), node.recipe
         arguments = [self.compile(argument) for argument in node.arguments]
         make_plan = _remembering(lambda meter, values: recipe.plan(meter, values))
+        constants = [argument.value for argument in node.arguments if type(argument) is core.Const]
+        fixed = len(constants) == len(arguments)
 
         def evaluate(frame: Frame, run: Any) -> Value:
             throw: Throw = run
             try:
                 before = operand(frame, run)
-                dice = throw.modify(make_plan(run, [argument(frame, run) for argument in arguments]), before)
+                values = constants if fixed else [argument(frame, run) for argument in arguments]
+                dice = throw.modify(make_plan(run, values), before)
             except DiceError as error:
                 error._at(node.span)
                 raise

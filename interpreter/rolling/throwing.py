@@ -42,20 +42,26 @@ class Throw(Run):
         return faces
 
     def roll(self, term: Term) -> Dice:
-        die, plan = term.die, term.plan
+        die, plan, count = term.die, term.plan, term.count
         first = len(self.faces)
-        values = self.draw(die, term.count, term.cost)
-        dice = Dice([die] * term.count, values, range(first, first + term.count))
-        if plan.triggers:
-            follows = list(map(term.first_follow, values))
-            if any(follows):
-                waiting = [
-                    (index, follow, [(values[index], values[index], STOOD)], 0)
-                    for index, follow in enumerate(follows)
-                    if follow
-                ]
-                self._follow_up(dice, plan, waiting, term.cost)
-        return dice if term.symbolic else self._settle(plan, dice)
+        values = self.draw(die, count, term.cost)
+        dice = Dice([die] * count, values, range(first, first + count))
+        if plan.triggers and any(map(term.first_follow, values)):
+            waiting = [
+                (index, follow, [(face, face, STOOD)], 0)
+                for index, face in enumerate(values)
+                if (follow := term.first_follow(face))
+            ]
+            self._follow_up(dice, plan, waiting, term.cost, term)
+        if term.plain:
+            total = dice.total = sum(values)
+        elif term.symbolic:
+            return dice
+        else:
+            total = plan.settle(dice).total
+        if type(total) is not int or not -self.small < total < self.small:
+            bounded(self, total)
+        return dice
 
     def modify(self, plan: Plan, operand: Value) -> Dice:
         dice = plan.begin(self, operand)
@@ -68,42 +74,47 @@ class Throw(Run):
             dice.values, dice.chains = dice.values[:], dict(dice.chains)
             kinds = {id(die): die for die in dice.kinds}.values()
             self._follow_up(dice, plan, waiting, max([face_cost(die, plan) for die in kinds], default=0))
-        return self._settle(plan, dice)
-
-    def _settle(self, plan: Plan, dice: Dice) -> Dice:
         total = plan.settle(dice).total
         if type(total) is not int or not -self.small < total < self.small:
             bounded(self, total)
         return dice
 
-    def _follow_up(self, dice: Dice, plan: Plan, waiting: list[_Waiting], cost: int) -> None:
-        """Stage 1, round by round and left to right."""
-        if any([trigger.effect.spawns for trigger in plan.triggers]):
-            dice.kinds, dice.ids = dice.kinds[:], list(dice.ids)
-            dice.kept, dice.scorings = dice.kept and dice.kept[:], dice.scorings and dice.scorings[:]
+    def _follow_up(
+        self, dice: Dice, plan: Plan, waiting: list[_Waiting], cost: int, term: Term | None = None
+    ) -> None:
+        """Stage 1, round by round and left to right. A `term`'s dice are all alike, which saves time."""
+        owned = False
         while waiting:
-            this_round, waiting = waiting, []
-            for die, alike in groupby(this_round, lambda entry: dice.kinds[entry[0]]):
-                entries = list(alike)
-                identity = len(self.faces)
-                for (index, follow, chain, penalty), face in zip(
-                    entries, self.draw(die, len(entries), cost + 2)
-                ):
-                    chain[-1] = (*chain[-1][:2], STRUCK if follow.strikes else EXPLODED)
-                    if follow.spawns:
-                        dice.set_chain(index, tuple(chain))
-                        index, chain, penalty = _add_die(dice, index, identity, face), [], 0
-                    penalty = penalty or follow.penalty
-                    chain.append((face, face - penalty if penalty else face, STOOD))
-                    scoring = dice.scorings[index] if dice.scorings else None
-                    if again := plan.follow(die, face, follow.spent, scoring):
-                        waiting.append((index, again, chain, penalty))
-                    elif len(chain) > 1:
-                        dice.set_chain(index, tuple(chain))
-                    identity += 1
+            this_round, waiting, identity = waiting, [], len(self.faces)
+            if term:
+                drawn = self.draw(term.die, len(this_round), cost + 2)
+            else:
+                runs = groupby([dice.kinds[entry[0]] for entry in this_round])
+                drawn = [face for die, run in runs for face in self.draw(die, len(list(run)), cost + 2)]
+            for place, (index, (strikes, spawns, lowers, spent, _), chain, penalty) in enumerate(this_round):
+                face, (fell, counts, _) = drawn[place], chain[-1]
+                chain[-1] = (fell, counts, STRUCK if strikes else EXPLODED)
+                if spawns:
+                    dice.set_chain(index, tuple(chain))
+                    index, chain, penalty = _add_die(dice, index, identity + place, face, owned), [], 0
+                    owned = True
+                penalty = penalty or lowers
+                chain.append((face, face - penalty if penalty else face, STOOD))
+                if term:
+                    again = term.later_follow((face, spent))
+                else:
+                    again = plan.follow(dice.kinds[index], face, spent, dice.scorings and dice.scorings[index] or None)
+                if again:
+                    waiting.append((index, again, chain, penalty))
+                elif len(chain) > 1:
+                    dice.set_chain(index, tuple(chain))
 
 
-def _add_die(dice: Dice, parent: int, identity: int, face: Value) -> int:
+def _add_die(dice: Dice, parent: int, identity: int, face: Value, owned: bool) -> int:
+    """Until they are `owned`, the columns may be shared with earlier dice."""
+    if not owned:
+        dice.kinds, dice.ids = dice.kinds[:], list(dice.ids)
+        dice.kept, dice.scorings = dice.kept and dice.kept[:], dice.scorings and dice.scorings[:]
     index = len(dice.values)
     dice.kinds.append(dice.kinds[parent])
     dice.values.append(face)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from .. import core, trace
@@ -9,7 +10,6 @@ from ..errors import DiceError
 from ..evaluation.closures import Attempt
 from ..evaluation.run import Event
 from ..library.dice import EXPLODED, STRUCK, Dice
-from ..library.die import Die
 from ..limits import Limits, Meter
 from ..plain import to_plain
 from ..source import Span
@@ -20,9 +20,17 @@ _ROOM_FOR_VALUES = 200_000  # lists, records, texts and long numbers in the whol
 _ANY_DEPTH = Limits(depth=100)
 
 
+_make = tuple.__new__  # twice as fast as a named tuple's own constructor
+
+
 @lru_cache(maxsize=2048)
 def _plain_die(sides: int, face: int, kept: bool = True, score: int | None = None) -> trace.Die:
     return trace.Die(sides, (trace.Face(face, face),), kept, score)
+
+
+def _plain_dice(node: core.Roll | core.Modify, faces: list[int]) -> tuple[trace.Die, ...]:
+    assert isinstance(node, core.Roll) and node.term
+    return tuple(map(_plain_die, repeat(node.term.die.sides), faces))
 
 
 def _traced_dice(dice: Dice) -> tuple[trace.Die, ...]:
@@ -43,10 +51,29 @@ def _traced_dice(dice: Dice) -> tuple[trace.Die, ...]:
     return tuple(traced)
 
 
+def moved(events: Sequence[Event], offset: int) -> list[Event]:
+    return [(what, first + offset, value) for what, first, value in events]
+
+
+def unfolded(log: Sequence[Event]) -> list[Event]:
+    """The log as it would be if nothing had been worked out ahead."""
+    events: list[Event] = []
+    places = []
+    for event in log:
+        what, first, value = event
+        places.append(len(events))
+        if type(what) is core.Known:
+            events += moved(what.events, len(events))
+        else:
+            events.append(event if type(what) in (core.Roll, core.Modify) else (what, places[first], value))
+    return events
+
+
 class Tracer:
+    _room: Meter | None = None
+
     def __init__(self, log: Sequence[Event]) -> None:
         self.log = log
-        self._room: Meter | None = None
         self._chosen: set[int] = set()
 
     def _plain(self, value: Value) -> Any:
@@ -62,7 +89,7 @@ class Tracer:
             return None
 
     def tree(self, span: Span, value: Any) -> trace.Step:
-        return trace.Step("text", "", span, value, self._nodes(0, len(self.log), 0))
+        return _make(trace.Step, ("text", "", span, value, self._nodes(0, len(self.log), 0), True))
 
     def _nodes(self, start: int, end: int, depth: int) -> tuple[trace.Node, ...]:
         """The events from `start` to `end`. A step is logged after its parts, so this reads backwards."""
@@ -87,21 +114,15 @@ class Tracer:
 
     def _roll(self, node: core.Roll | core.Modify, value: Any) -> trace.Roll:
         if type(value) is list:
-            sides = _die_of(node).sides
-            return trace.Roll(node.span, sum(value), tuple([_plain_die(sides, face) for face in value]))
+            return _make(trace.Roll, (node.span, sum(value), _plain_dice(node, value)))
         dice, value = value if type(value) is tuple else (value, value.total)
-        return trace.Roll(node.span, to_plain(value), _traced_dice(dice))
-
-
-def _die_of(node: core.Roll | core.Modify) -> Die:
-    assert isinstance(node, core.Roll) and node.term
-    return node.term.die
+        return _make(trace.Roll, (node.span, to_plain(value), _traced_dice(dice)))
 
 
 def _heading(what: Any) -> tuple[str, str, Span]:
     kind = type(what)
     if kind is core.Let:
-        return "let", what.name, what.value.span
+        return "let", what.name, what.span
     if kind is core.Call:
         return "call", what.rule.name, what.span
     if kind is core.Label:
@@ -175,7 +196,7 @@ def physical_dice(log: Sequence[Event]) -> tuple[trace.Die, ...]:
             continue
         if type(value) is list:
             ids: Sequence[Any] = range(first, first + len(value))
-            dice = tuple([_plain_die(_die_of(what).sides, face) for face in value])
+            dice = _plain_dice(what, value)
         else:
             rolled = value[0] if type(value) is tuple else value
             ids, dice = rolled.ids, _traced_dice(rolled)

@@ -40,6 +40,7 @@ class _Machine:
             (made, length, getattr(Builder, method) if method else None)
             for made, length, method in tables["rules"]
         ]
+        self.passed_up: dict[tuple[int, int, str], int] = {}
         self.lexers: list[tuple[_Match, bool] | None] = [None] * len(self.states)
 
     def lexer(self, state: int) -> tuple[_Match, bool]:
@@ -55,6 +56,14 @@ class _Machine:
         pattern = f"{'' if in_quotes else self.space}(?:{choices}|(?P<END>))"
         lexer = self.lexers[state] = (re.compile(pattern).match, in_quotes)
         return lexer
+
+    def pass_up(self, key: tuple[int, int, str]) -> int:
+        """The state after all the reductions in a row that only pass a node up."""
+        below, state, terminal = key
+        while (action := self.states[state].get(terminal, 0)) < 0 and self.rules[~action][2] is None:
+            state = self.states[below][self.rules[~action][0]]
+        self.passed_up[key] = state
+        return state
 
     def accepts(self, stack: list[int], terminal: str) -> bool:
         """LALR states merge contexts, so only trying a terminal shows whether it can come next."""
@@ -73,7 +82,7 @@ _machine = cache(_Machine)
 
 def parse(source: Source, limits: Limits) -> nodes.Script:
     machine = _machine()
-    states, rules, lexers = machine.states, machine.rules, machine.lexers
+    states, rules, lexers, passed_up = machine.states, machine.rules, machine.lexers, machine.passed_up
     text = source.text
     folded = fold(text)
     builder = Builder(source, folded, limits)
@@ -110,7 +119,8 @@ def parse(source: Source, limits: Limits) -> nodes.Script:
                 break
             symbol, length, build = rules[~action]
             if build is None:
-                state = stack[-1] = states[stack[-2]][symbol]
+                key = stack[-2], state, terminal
+                state = stack[-1] = passed_up.get(key) or machine.pass_up(key)
                 continue
             first = len(stack) - length
             node = build(builder, *made[first:])

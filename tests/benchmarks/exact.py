@@ -8,6 +8,7 @@ import time
 import warnings
 
 import icepool
+from icepool.evaluator.multiset_evaluator_base import MultisetEvaluatorBase
 from timing import best_times, duration, ratio, table
 
 import dicelang
@@ -43,7 +44,7 @@ def _dyce_endless(worth):
 
 
 def _dyce_keep(rolled, kept):
-    return (rolled @ P(_dyce_endless(int))).h(slice(-kept, None))
+    return (rolled @ P(_dyce_endless(int))).at(slice(-kept, None))
 
 
 LARGE = [
@@ -58,7 +59,7 @@ LARGE = [
     ),
     ("pool 30d10 succ>=8 reroll 10", lambda: _ice_pool(30), lambda: 30 @ _dyce_endless(lambda n: int(n >= 8))),
     ("pool 100d10 succ>=8 reroll 10", lambda: _ice_pool(100), lambda: 100 @ _dyce_endless(lambda n: int(n >= 8))),
-    ("50d20kh25", lambda: _fresh(20).highest(50, 25), lambda: (50 @ P(20)).h(slice(-25, None))),
+    ("50d20kh25", lambda: _fresh(20).highest(50, 25), lambda: (50 @ P(20)).at(slice(-25, None))),
 ]
 SMALL = [
     ("3d6", lambda: 3 @ _fresh(6)),
@@ -76,8 +77,8 @@ def _caches():
     functions = [thing for thing in held if type(thing) is type(_caches)]
     ours = [f.cache_clear for f in functions if f.__module__.startswith(("dicelang.probability", "dicelang.library"))]
     theirs = [f.cache_clear for f in functions if f.__module__.startswith(("icepool", "dyce"))]
-    evaluators = [thing for thing in held if icepool.MultisetEvaluator in type(thing).__mro__]
-    return ours, theirs + [lambda e=e: e._cache.clear() for e in evaluators]
+    evaluators = [thing for thing in held if MultisetEvaluatorBase in type(thing).__mro__]
+    return ours, theirs + [lambda e=e: vars(e).pop("_cache", None) for e in evaluators]
 
 
 def _afresh(work, side):

@@ -141,7 +141,7 @@ def start_up():
         "`dicelang 1d20`": [str(Path(sys.executable).with_name("dicelang")), "1d20"],
         "a d20 one-liner": [sys.executable, "-c", "import d20; print(d20.roll('1d20'))"],
     }
-    runs = [[_process(command) for command in commands.values()] for _ in range(2 * ROUNDS)][1:]
+    runs = [[_process(command) for command in commands.values()] for _ in range(ROUNDS)][1:]
     ours, theirs = (min(column) for column in zip(*runs, strict=True))
     rows = [[name, duration(time), f"{size:.0f} MB"] for name, (time, size) in zip(commands, (ours, theirs), strict=True)]
     verdicts = (f"{ratio(theirs[0] / ours[0])}, target 1×", ours[0] <= theirs[0]), ("under 40 MB", ours[1] < 40)

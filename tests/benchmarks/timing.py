@@ -3,8 +3,8 @@
 import math
 import time
 
-ROUNDS = 7
-_SECONDS_A_ROUND = 0.04
+ROUNDS = 30
+_SECONDS_A_ROUND = 0.01
 
 
 def _cpu_time(work, calls):

@@ -16,6 +16,7 @@ _RULES = {
     "maybe": "rule maybe(c, roll e) = if c then e else 0",
     "down": "rule down(n) = if n <= 0 then 0 else 1d2 + down(min(n, 2) - 1)",
     "until": "rule until = if 1d4 > 1 then 0 else 1 + until",
+    "chase": "rule chase(n) = if n <= 0 or n >= 3 then n else match 1d4 { 1: chase(n), 2: chase(3 - n), else: n }",
     "tally": "rule tally(r) = {hits: r succ>=2, ones: r count 1}",
     "same": "rule same(r) = r",
     "best": "rule best(r) = r keep highest 1",
@@ -33,7 +34,7 @@ _FORMS = {
         "match {number} {{ {test}: {number}, {test}: 7, else: {number} }}",
         *("pool {scored} + {number}", "pool 2d3 succ>=2 reroll 3 once - 1", "pool 1d4 succ>=3 reroll 4"),
         *("bump({number})", "bump(by = {number}, n = 1)", "again({number})", "maybe({truth}, {number})"),
-        *("down({number})", "until", "tally({dice}).hits", "walk({list})", "{record} + 1"),
+        *("down({number})", "until", "chase({number})", "tally({dice}).hits", "walk({list})", "{record} + 1"),
         *("2d{{{{a: 1}}, {{a: 1, b: 2}}, {{}}}}", "(2d{{{{a: 1}}, {{b: 2}}}}).b", "{words} count \"x\""),
     ],
     "truth": [
