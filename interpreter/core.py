@@ -230,7 +230,7 @@ class Rule:
     def entry(self, given: Iterable[int]) -> Core:
         """The body, after the defaults of the parameters that a call leaves out."""
         assert self.body is not None
-        missing = sorted(self.defaults.keys() - given)
+        missing = sorted(self.defaults.keys() - given) if self.defaults else ()
         if not missing:
             return self.body
         return Block(self.span, [Let(slot, self.defaults[slot]) for slot in missing], self.body)

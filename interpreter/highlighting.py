@@ -1,4 +1,4 @@
-"""A Pygments lexer for `.dice` files. Pygments imports every plug-in, so the patterns compile on first use."""
+"""A Pygments lexer for `.dice` files. Its patterns are compiled on first use, not on import."""
 
 from typing import Any, ClassVar
 
@@ -8,6 +8,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 from .library.functions import FUNCTIONS
 from .syntax.vocabulary import EXAMPLE_WORDS, RESERVED, RUN_WORDS
 
+_by_groups: Any = bygroups  # Pygments gives it no types
 _SHORT_FORMS = (
     r"(?:!!|!p(?![hl])|!(?!=)|[kdp][hl]\d*|(?:r[ro]?|mi|min|ma|max|k|d)(?:[<>=]=?)?\d+|(?<=[!p])[<>]?=?\d+)*"
 )
@@ -19,8 +20,8 @@ def _any_of(*words: str) -> str:
 
 class DiceLexer(RegexLexer):
     name = "dicelang"
-    aliases: ClassVar[list[str]] = ["dicelang", "dice"]  # type: ignore[misc]
-    filenames: ClassVar[list[str]] = ["*.dice"]  # type: ignore[misc]
+    aliases: ClassVar[list[str]] = ["dicelang", "dice"]
+    filenames: ClassVar[list[str]] = ["*.dice"]
 
     tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [
@@ -33,8 +34,8 @@ class DiceLexer(RegexLexer):
                 Number.Other,
             ),
             (r"\d+(?:\.\d+)?", Number),
-            (r"((?i:rule))(\s+)(\w+)", bygroups(Keyword, Text.Whitespace, Name.Function)),
-            (r"(?<!\.)(\.)([^\W\d]\w*)", bygroups(Punctuation, Name.Attribute)),
+            (r"((?i:rule))(\s+)(\w+)", _by_groups(Keyword, Text.Whitespace, Name.Function)),
+            (r"(?<!\.)(\.)([^\W\d]\w*)", _by_groups(Punctuation, Name.Attribute)),
             (_any_of("true", "false"), Keyword.Constant),
             (_any_of(*RESERVED, *EXAMPLE_WORDS), Keyword),
             (rf"(?:{'|'.join(FUNCTIONS)}|chance|mean)(?=\()", Name.Builtin),

@@ -65,7 +65,7 @@ def first_too_long(digits: int) -> int:
 
 def small_bound(limits: Limits) -> int:
     """Whole numbers nearer zero than this cost nothing, and are within the digits limit."""
-    return first_too_long(min(limits.digits, 9))
+    return 10**9 if limits.digits >= 9 else first_too_long(limits.digits)
 
 
 class Meter:
@@ -82,6 +82,9 @@ class Meter:
         self.steps -= steps
         if self.steps < 0:
             self.run_out()
+
+    def meet_huge(self, number: object) -> None:
+        """Called for a number so large that it can be chosen to share its hash with others."""
 
     def enter_host(self) -> None:
         """Called before one of the host's functions runs."""

@@ -82,10 +82,12 @@ def from_plain(
         return bounded(meter, Fraction(float.__repr__(value)))
     if isinstance(value, Fraction):
         return bounded(meter, Fraction(value))
-    if not isinstance(value, list | tuple | Mapping):
+    if not isinstance(value, (list, tuple, Mapping)):
         raise RollError(
-            f"{what} {'holds' if inside else 'is'} a Python {quote(type(value).__name__)}, which a text cannot use.",
-            hint="Pass numbers, truths, texts, lists and mappings. A `Program` must be a variable or a named field.",
+            f"{what} {'holds' if inside else 'is'} a Python {quote(type(value).__name__)}, "
+            "which a text cannot use.",
+            hint="Pass numbers, truths, texts, lists and mappings. "
+            "A `Program` must be a variable or a named field.",
         )
     if len(inside) >= meter.limits.depth or id(value) in inside:
         raise exceeded(meter.limits, "depth")

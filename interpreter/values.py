@@ -169,11 +169,22 @@ def bounded(meter: Meter, value: Number) -> Number:
             raise exceeded(meter.limits, "digits")
         if not -_SMALL < value < _SMALL:
             meter.charge(value.bit_length() >> 7)
+            _note_if_huge(meter, value)
         return value
     if abs(value.numerator) >= too_long or value.denominator >= too_long:
         raise exceeded(meter.limits, "digits")
     meter.charge(_size_of_number(value))
+    _note_if_huge(meter, value)
     return simplest(value)
+
+
+def is_huge(value: Number) -> bool:
+    return value.numerator.bit_length() + value.denominator.bit_length() > 50
+
+
+def _note_if_huge(meter: Meter, value: Number) -> None:
+    if is_huge(value):
+        meter.meet_huge(value)
 
 
 def check_summable(meter: Meter, values: Iterable[Value]) -> None:
@@ -189,7 +200,7 @@ def check_summable(meter: Meter, values: Iterable[Value]) -> None:
 def _size_of_number(value: Number) -> int:
     if type(value) is int:
         return 1 + (value.bit_length() >> 5)
-    return 6 + (value.numerator.bit_length() + value.denominator.bit_length() >> 3)
+    return 14 + (value.numerator.bit_length() + value.denominator.bit_length() >> 3)
 
 
 def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
@@ -222,6 +233,7 @@ def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
         meter.charge(len(value))
     elif kind is not Truth and (found := as_number(value)) is not None:
         meter.charge(_size_of_number(found))
+        _note_if_huge(meter, found)
 
 
 def digits_of(value: int) -> str:
@@ -252,13 +264,15 @@ def escaped(text: str) -> str:
 def literal(value: Value) -> str:
     """A value, internal or plain, as dicelang would spell it."""
     kind = type(value)
+    if kind is int and -_SMALL < value < _SMALL:
+        return str(value)
     if kind is int or kind is Fraction:
         return number_text(value)
     if kind is str:
         return f'"{escaped(value)}"'
     if kind is Truth or kind is bool:
         return "true" if value is TRUE or value is True else "false"
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{name}: {literal(field)}" for name, field in value.items()) + "}"

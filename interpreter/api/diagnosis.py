@@ -42,7 +42,7 @@ def diagnose(shelf: Shelf, found: Found) -> tuple[DiceError | DiceWarning, ...]:
         for error in errors
         if not (getattr(error, "_unknown_name", False) and error.span and error.span.text in lost)
     ]
-    unique = {(fault.file, fault.line, fault.column, fault.message): fault for fault in faults + [*warnings]}
+    unique = {(fault.file, fault.line, fault.column, fault.message): fault for fault in (*faults, *warnings)}
     return tuple(
         sorted(unique.values(), key=lambda fault: (fault.file != found.name, fault.line, fault.column))
     )

@@ -40,7 +40,7 @@ class Engine(Scope):
             raise TypeError("limits must be a Limits")
         if not all(map(callable, (functions or {}).values())) or not (loader is None or callable(loader)):
             raise TypeError("the loader and each function must be callable")
-        folders = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+        folders = [paths] if isinstance(paths, (str, os.PathLike)) else paths or ()
         named = {unicodedata.normalize("NFC", name): function for name, function in (functions or {}).items()}
         super().__init__(Shelf(Finder(limits or Limits(), folders, loader, any_file), named), None)
 

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from importlib import import_module
 from typing import NamedTuple
 
-from .. import rulesets
 from ..errors import CheckError, quote
 from ..limits import Limits, exceeded
 from ..source import Source
@@ -40,7 +40,7 @@ class Found(NamedTuple):
 
 @cache
 def _shipped_files() -> dict[str, str]:
-    top = os.path.dirname(rulesets.__file__)
+    top = import_module("...rulesets", __name__).__path__[0]
     return {
         name: os.path.join(folder, name + SUFFIX)
         for folder in (top, os.path.join(top, "more"))
@@ -120,7 +120,7 @@ class Finder:
         return Found(text, name)
 
     def _files(self, request: Request, relative: str) -> Iterator[Found]:
-        """What is out of bounds is passed over as if it were missing, so that an error tells nothing of it."""
+        """What is out of bounds is passed over as if it were missing, so no error tells of it."""
         starts = [os.path.dirname(request.asker)] if request.asker else []
         if self.any_file and request.is_path and not starts:
             starts = [os.curdir]

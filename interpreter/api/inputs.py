@@ -23,7 +23,7 @@ def _reads(main: core.Rule) -> Iterator[core.Input]:
         elif isinstance(node, core.Call):
             waiting.append(node.rule)
         parts = node.parts()
-        if isinstance(node, core.Repeat | core.Each):  # what runs first in these is written last
+        if isinstance(node, (core.Repeat, core.Each)):  # what runs first in these is written last
             parts = sorted(parts, key=lambda part: part.span.start)
         waiting += reversed(parts)
 

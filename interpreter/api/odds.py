@@ -30,7 +30,7 @@ def _order(value: Value, known: dict[Value, tuple[Any, ...]]) -> tuple[Any, ...]
 
 
 def _fraction(number: Any, what: str) -> Fraction:
-    if isinstance(number, bool) or not isinstance(number, int | float | Fraction):
+    if isinstance(number, bool) or not isinstance(number, (int, float, Fraction)):
         raise TypeError(f"{what} must be a number")
     return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
 

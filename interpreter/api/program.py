@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -190,7 +190,7 @@ class Program(core.Rollable):
         return value
 
     def _warming_up(self, may_specialise: bool) -> Entry:
-        """The entry for the first rolls. A program that calls rules and proves to be rolled often gets a quicker."""
+        """The entry for the first rolls. One that calls rules is specialised once it is rolled often."""
         entry = Roller.entry(self._main)
         self._rolls += 1
         if not self._main.callees:
@@ -218,10 +218,10 @@ class Program(core.Rollable):
         if isinstance(tolerance, bool) or not 0 <= tolerance < 1:
             raise ValueError("tolerance must be at least 0, and below 1")
         variables = checked_variables(variables)
-        # A float stands for both its decimal and its binary value, so keep within the smaller.
-        within = min(Fraction(tolerance), Fraction(str(tolerance)))
+        within = _exactly(tolerance)
         try:
-            rolls = any(isinstance(given, Program) for given in read_variables(self._main, variables))
+            given = read_variables(self._main, variables) if variables else ()
+            rolls = any(isinstance(value, Program) for value in given)
             dist = odds_of(
                 self._main, self._limits, variables, inputs_roll=rolls, tolerance=within, progress=progress
             )
@@ -258,6 +258,12 @@ class Program(core.Rollable):
         sources = self._sources | (outer.sources if outer else {})
         portable = self._shelf.portable(sources, [*texts, outer.found.text if outer else ""])
         return _restore, (portable, outer and outer.found, self._parts)
+
+
+@lru_cache(maxsize=8)
+def _exactly(tolerance: float | Fraction) -> Fraction:
+    """A float stands for both its decimal and its binary value, so keep within the smaller."""
+    return min(Fraction(tolerance), Fraction(str(tolerance)))
 
 
 def _restore(portable: tuple[Any, ...], outer: Found | None, parts: Parts) -> Program:

@@ -84,7 +84,9 @@ class Result:
     @property
     def trace(self) -> Step:
         value = self._value
-        return Tracer(self._events()).tree(self._heading.span, value if type(value) is int else to_plain(value))
+        return Tracer(self._events()).tree(
+            self._heading.span, value if type(value) is int else to_plain(value)
+        )
 
     def _events(self) -> Sequence[Event]:
         return unfolded(self._log) if self._heading.folded else self._log

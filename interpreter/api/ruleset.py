@@ -57,7 +57,7 @@ class RuleDescription:
         parameters = []
         for node in self._node.parameters:
             parameter = Parameter(node.name)
-            parameter.default, parameter.rolls = node.default and unparse(node.default), node.rolls
+            parameter.default, parameter.rolls = unparse(node.default) if node.default else None, node.rolls
             parameters.append(parameter)
         return tuple(parameters)
 
@@ -82,7 +82,8 @@ class Rule(RuleDescription):
         meter = Meter(shelf.limits, shelf.limits.steps)
         bound: dict[str, Any] = {}
         text = f"{self.name}("
-        places = []
+        places: list[tuple[int, int, str | None, str]] = []
+        value: Program | Bound
         # Each argument becomes a name that is spelled as its value, so the call prints as it would be typed.
         for keyword, given in [*((None, given) for given in arguments), *named.items()]:
             keyword = keyword and unicodedata.normalize("NFC", keyword)

@@ -49,7 +49,7 @@ def _written(shelf: Shelf, known: Definitions, node: nodes.Node, folder: str) ->
 
 
 def _merged(script: nodes.Script, wanted: dict[tuple[str, str] | None, tuple[str, str]]) -> str:
-    """`wanted` gives each definition's doc and text. One that is there already is replaced where it stands."""
+    """`wanted` gives each definition's doc and text. One already there is replaced in place."""
     text, wanted = script.span.source.text, dict(wanted)
     pieces, place, closing = [], 0, len(text)
     for node in script.statements:

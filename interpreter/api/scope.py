@@ -15,6 +15,8 @@ from .shelf import Checked, Checking, Shelf
 if TYPE_CHECKING:
     from .odds import Odds
 
+_SHORT = 60
+_MOST_SEEN_ONCE = 5000
 _WEIGHT_OF_CALLS = 500  # for the rules that may come to be specialised
 
 
@@ -23,6 +25,7 @@ class Scope:
         self._shelf, self._outer = shelf, outer
         self._fixed: Cache[str, Program] = Cache()  # programs that use nothing that can change
         self._changeable: Cache[str, Program] = Cache()
+        self._seen_once: set[str] = set()
 
     def compile(self, text: str, *, files: Iterable[str | os.PathLike[str]] = ()) -> Program:
         """Parse and check a text once.
@@ -40,6 +43,12 @@ class Scope:
         program = self._changeable.get(text)
         if program is None or not checking.unchanged(program._sources):
             program = Program(checking, self._outer, Parts(shelf.source_of(text)))
+            if len(text) < _SHORT and text not in self._seen_once:
+                # Most short texts never come again, and keeping them would cost more than compiling twice.
+                if len(self._seen_once) > _MOST_SEEN_ONCE:
+                    self._seen_once.clear()
+                self._seen_once.add(text)
+                return program
             changeable = program._sources and any(map(shelf.finder.can_change, program._sources))
             weight = len(text) + checking.weight + _WEIGHT_OF_CALLS * bool(program._main.callees)
             (self._changeable if changeable else self._fixed).put(text, program, weight)
@@ -82,6 +91,6 @@ class Scope:
         progress: Progress | None = None,
         max_steps: int | None = None,
     ) -> "Odds":
-        """A text's odds, estimated from `rolls` rolls, or from fewer if `max_steps` of work are spent first."""
+        """Odds estimated from `rolls` rolls, or from fewer if `max_steps` of work are spent first."""
         program = self.compile(text)
         return program.simulate(variables, rolls=rolls, seed=seed, progress=progress, max_steps=max_steps)

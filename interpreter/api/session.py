@@ -62,12 +62,12 @@ class Session:
         name: str | None = None,
         first_line: int = 1,
     ) -> Reply:
-        """Run statements. `name` and `first_line` place them in errors. An entry without dice ignores `dice`."""
+        """Run statements. `name` and `first_line` place them in errors. If none rolls, `dice` are ignored."""
         script = self._shelf.parse(self._shelf.source_of(text, name, first_line))
         try:
             return self._run(script, seed, rng, dice)
         except CheckError as error:
-            defined = [node for node in script.statements if isinstance(node, nodes.Rule | nodes.Example)]
+            defined = [node for node in script.statements if isinstance(node, (nodes.Rule, nodes.Example))]
             redefines = any(
                 isinstance(node, nodes.Rule) and node.name in self._known.named for node in defined
             )
@@ -95,7 +95,7 @@ class Session:
         program = self._program(script)
         frame: list[Value] = []
         given = [self.variables.get(name) for name in program.inputs]
-        if not (program._main.rolls or any(isinstance(value, Program | Mapping) for value in given)):
+        if not (program._main.rolls or any(isinstance(value, (Program, Mapping)) for value in given)):
             dice = None  # they are for a roll, and this is none
         run, value = program._roll_from(self.variables, seed, rng, dice, frame)
         program._heading._shown = statements
@@ -133,7 +133,7 @@ class Session:
 
     def _bound(self, statements: Sequence[nodes.Node]) -> dict[str, Bound]:
         replaced = {
-            node.name for node in statements if isinstance(node, nodes.Rule | nodes.Input | nodes.Use)
+            node.name for node in statements if isinstance(node, (nodes.Rule, nodes.Input, nodes.Use))
         }
         lets = self._known.lets.items()
         return {name: Bound(held.value, held.node is not None) for name, held in lets if name not in replaced}

@@ -1,4 +1,4 @@
-"""Checks texts and the rulesets that they use, and remembers the rulesets for as long as they are unchanged."""
+"""Checks texts and the rulesets that they use, and remembers the rulesets while they are unchanged."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache

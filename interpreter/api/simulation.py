@@ -41,6 +41,7 @@ def estimate(
     limits, small, evaluate = program._limits, program._small, program._evaluate
     memory = _Memory(limits, max(limits.odds, type(limits)().odds))
     counts: dict[Value, int] = {}
+    hashes: dict[int, int] = {}
     done = spent = next_report = 0
     while done < rolls:
         if spent >= next_report:
@@ -58,7 +59,9 @@ def estimate(
                 counts[value] += 1
             else:
                 counts[value] = 1
+                crowd = hashes[hash(value)] = hashes.get(hash(value), 0) + 1
                 weigh(memory, value)
+                memory.charge(max(crowd - 16, 0) * 100)  # outcomes that share a hash are slow to count
         except DiceError as error:
             if run.faces and len(run.faces) <= 30 and run.steps >= 0 <= memory.steps:
                 error._add_hint(f"It happens on the dice {', '.join(map(literal, run.faces))}.")

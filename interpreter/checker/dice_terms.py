@@ -36,7 +36,8 @@ def test_parts(test: nodes.Test) -> tuple[str, Sequence[nodes.Node]]:
 
 
 def _steps(at: "Lowering", modifiers: Sequence[nodes.Modifier]) -> tuple[list[Step], list[Core]]:
-    steps, values = [], []
+    steps: list[Step] = []
+    values: list[Core] = []
     for node in modifiers:
         end, once = node.end, node.once
         if node.short:
@@ -82,7 +83,8 @@ def _count(at: "Lowering", node: nodes.Node, letter: str, other: Core | None, sp
     rest = span.source.text[node.span.end + 1 : span.end][:20]
     guard = Guard(
         "These parentheses give dice: are they a count, or the dice to modify?",
-        f"Write `{inner.removeprefix('(').removesuffix(')')}{'kh' if letter == 'k' else 'dl'}{rest}` for the modifier, "
+        f"Write `{inner.removeprefix('(').removesuffix(')')}{'kh' if letter == 'k' else 'dl'}{rest}` "
+        "for the modifier, "
         f"or `(sum{inner}){letter}{rest}` for the count.",
         ("dice",),
         other.value if letter == "d" and type(other) is Const else None,
@@ -98,6 +100,7 @@ def lower_term(
 ) -> Core:
     names_before = at.names_seen
     die, listed = None, None
+    sides: list[Core]
     steps: list[Step] = []
     values: list[Core] = []
     if isinstance(node, nodes.RollAndKeep):
@@ -164,7 +167,7 @@ def _foresee_parts(
 
 def lower_modified(at: "Lowering", node: nodes.Modified, pooled: bool = False) -> Core:
     modifiers = [item for item in node.run if isinstance(item, nodes.Modifier)]
-    if isinstance(node.operand, nodes.Dice | nodes.RollAndKeep):
+    if isinstance(node.operand, (nodes.Dice, nodes.RollAndKeep)):
         lowered = lower_term(at, node.operand, modifiers, pooled)
     elif modifiers:
         lowered = _modify(at, node, modifiers, pooled)
@@ -173,6 +176,7 @@ def lower_modified(at: "Lowering", node: nodes.Modified, pooled: bool = False) -
     if len(modifiers) < len(node.run):
         for item in node.run:
             if isinstance(item, nodes.Label):
+                lints.check_label(at, item)
                 lowered = core.Label(node.span, lowered, item.text, lowered.kind)
     return lowered
 

@@ -80,7 +80,7 @@ class FileChecker:
         module = self.module
         defined: dict[str, nodes.Node] = {}
         for node in statements:
-            if isinstance(node, nodes.Rule | nodes.Input | nodes.Use):
+            if isinstance(node, (nodes.Rule, nodes.Input, nodes.Use)):
                 first = defined.setdefault(node.name, node)
                 if first is not node and not (isinstance(node, nodes.Use) and node == first):
                     where = f"line {first.span.line}" + (f" of {first.span.file}" if first.span.file else "")
@@ -101,7 +101,9 @@ class FileChecker:
             parameters = tuple(core.Parameter(p.name, p.rolls, p.default is None) for p in node.parameters)
             module.rules[node.name] = self._queue(core.Rule(node.name, node.span, parameters), node, "rule")
         elif isinstance(node, nodes.Input):
-            default = node.default and self._queue(core.Rule(node.name, node.span), node.default, "rule")
+            default = (
+                self._queue(core.Rule(node.name, node.span), node.default, "rule") if node.default else None
+            )
             module.inputs[node.name] = default
         elif isinstance(node, nodes.Use):
             module.uses[node.name] = self.ruleset(node.target, node.is_path, node.span)
@@ -118,7 +120,7 @@ class FileChecker:
         for node in statements:
             if isinstance(node, nodes.Let) and node.name in self.lets:
                 self.constant(node.name, node.span)
-            elif isinstance(node, nodes.Let | nodes.Require):
+            elif isinstance(node, (nodes.Let, nodes.Require)):
                 what = (
                     f"{quote(node.name)} is bound twice"
                     if isinstance(node, nodes.Let)
@@ -166,7 +168,8 @@ class FileChecker:
             raise CheckError(
                 f"{name} is not a constant: it needs {'dice' if rule.rolls else 'an input'}.",
                 used_at,
-                f"Rules and other files see only constants. Pass it as an argument, or write `rule {rule.name} = ...`.",
+                "Rules and other files see only constants. "
+                f"Pass it as an argument, or write `rule {rule.name} = ...`.",
             )
 
     def _lower(self, rule: core.Rule, node: nodes.Node, place: str) -> None:

@@ -1,5 +1,6 @@
 """Dice notation that is probably not what its writer meant: refusals and warnings."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ def _declared(node: nodes.Modifier) -> Modifier:
 
 
 def _literal(node: nodes.Node | None) -> bool:
+    if type(node) is nodes.Test:
+        return all(map(_literal, node.values))
     return node is None or type(node) is nodes.Number or not nodes.mentioned_names(node)
 
 
@@ -103,14 +106,15 @@ def check_modifiers(
     follow_ups = [node for node in modifiers if type(_declared(node).shape) is FollowUp]
     follow_ups.sort(key=lambda node: _declared(node).name != "reroll")
     for node, trigger in zip(follow_ups, plan.triggers, strict=True):
-        firing = [face for face in faces + lowered * bool(earlier) if trigger.fires(die, face)]
+        firing = [face for face in (faces + lowered if earlier else faces) if trigger.fires(die, face)]
         if not firing and not trigger.effect.strikes:
             hint = "Check the test against the die's faces."
             if node.short and node.argument and not node.argument.span.text.isdigit():
                 before = node.span.source.text[: node.argument.span.start].rpartition(" ")[2][-30:]
-                test = node.argument.span.text
-                operator = test[: len(test) - len(test.lstrip("<>=≥≤"))]
-                hint = f"To compare the total, leave a space: `{before} {operator} {test[len(operator) :].strip()}`."
+                written = node.argument.span.text
+                bound = written.lstrip("<>=≥≤")
+                operator = written.removesuffix(bound)
+                hint = f"To compare the total, leave a space: `{before} {operator} {bound.strip()}`."
             raise CheckError("This never explodes: no face passes its test.", node.span, hint)
         if not firing:
             at.file.warn("No face passes this test, so nothing is rerolled.", node.span)
@@ -122,7 +126,7 @@ def check_modifiers(
         ):
             hint = "To keep that face and add another roll, use `explode`."
             at.file.warn("This strikes out the highest face and rolls again.", node.span, hint)
-    remaps = [node for node in modifiers if type(_declared(node).shape) is Remap]
+    remaps = [node for node in modifiers if type(_declared(node).shape) is Remap] if plan.remaps else []
     for node, remap in zip(remaps, plan.remaps, strict=True):
         if all(remapped((remap,), face) != face for face in faces):
             word = "max" if _declared(node).name == "min" else "min"
@@ -131,9 +135,9 @@ def check_modifiers(
                 f"`{_declared(node).name}` works on each face, and here changes them all.", node.span, hint
             )
     scores = [node for node in modifiers if type(_declared(node).shape) is Score]
-    standing = [remapped(plan.remaps, face) for face in faces + lowered]
+    standing = [remapped(plan.remaps, face) for face in faces + lowered] if remaps else faces + lowered
     for node, (test, _) in zip(scores, plan.scoring.tests if plan.scoring else (), strict=True):
-        if not any(map(test.passes, standing)):
+        if not any(map(test.passes, reversed(standing))):
             hint = "It tests each face; `[x for x in r] succ...` tests whole dice."
             at.file.warn(f"No face passes this `{node.spelling}` test.", node.span, hint)
 
@@ -179,3 +183,12 @@ def check_signs(at: "Lowering", node: nodes.Chain) -> None:
             ):
                 hint = f"For a test, write `{last.spelling} on -{right.span.excerpt(20)}`."
                 at.file.warn("This subtracts from the total.", right.span, hint)
+
+
+def check_label(at: "Lowering", label: nodes.Label) -> None:
+    if re.fullmatch(
+        r"[-+] *[0-9]+|[-+]? *[0-9]*d[0-9]+(?: *[-+] *[0-9]+)?", label.text.strip(), re.IGNORECASE
+    ):
+        at.file.warn(
+            "This is a label, so it adds nothing.", label.span, "To add it, write `+` and no brackets."
+        )

@@ -240,7 +240,7 @@ class Lowering:
         before = self.scope.get(node.name)
         self.scope[node.name] = core.Local(node.span, slot, "number" if source.kind == "dice" else None)
         try:
-            condition = node.condition and self.branch(node.condition, self.condition)
+            condition = self.branch(node.condition, self.condition) if node.condition else None
             return core.Each(node.span, source, slot, condition, self.branch(node.item))
         finally:
             self._restore(node.name, before)

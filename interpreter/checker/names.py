@@ -183,15 +183,15 @@ def _call_by_name(at: "Lowering", node: nodes.Call, callee: nodes.Name) -> Core:
         _check_count(node, f"{name}(x)", 1, 1)
         return core.Figure(node.span, at.lower(node.arguments[0].value), name, "number")
     known = [*(rule for module in _modules(at, name) for rule in module.rules), *hosted, *FUNCTIONS]
-    hint = (
+    notation = (
         "A die has no space in it: `d(6)`."
         if name.lower() == "d"
         else notation_hint(name + "6" * name.endswith("d"))
     )
-    hint = did_you_mean(name, known) or hint
+    advice = did_you_mean(name, known) or notation
     for argument in node.arguments if at.file.errors is not None else ():
         at.lower(argument.value)
-    return at.failed(_unknown(f"There is no rule or function {quote(name)}.", callee.span, hint))
+    return at.failed(_unknown(f"There is no rule or function {quote(name)}.", callee.span, advice))
 
 
 def _check_count(node: nodes.Call, usage: str, fewest: int, most: int | None) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import attrs
 
@@ -88,13 +88,13 @@ def _parser() -> _Parser:
     )
     add = parser.add_argument
     add("--version", action="version", version=f"dicelang {__version__}")
-    many = {"action": "append", "default": []}
-    add("--set", metavar="NAME=VALUE", help="a variable; under odds, a range such as 1..5 is a sweep", **many)  # type: ignore[arg-type]
-    add("--vars", metavar="FILE.json", help="variables from a JSON object", **many)  # type: ignore[arg-type]
-    add("-f", "--file", help="stands before the text; alone, its closing expression is rolled", **many)  # type: ignore[arg-type]
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("--set", metavar="NAME=VALUE", help="a variable; under odds, a range such as 1..5 is a sweep", **many)
+    add("--vars", metavar="FILE.json", help="variables from a JSON object", **many)
+    add("-f", "--file", help="stands before the text; alone, its closing expression is rolled", **many)
     add("--seed", help="makes the dice repeatable")
     add("--json", action="store_true", help="print one JSON object a line")
-    add("--limit", metavar="NAME=N", help=f"one of {', '.join(attrs.fields_dict(Limits))}", **many)  # type: ignore[arg-type]
+    add("--limit", metavar="NAME=N", help=f"one of {', '.join(attrs.fields_dict(Limits))}", **many)
     add("--no-macros", action="store_true", help="do not read your macros.dice")
     add = parser.add_argument_group("for rolls").add_argument
     add("--dice", metavar="FACES", help="use these faces, such as 10,5,4; --seed rolls the rest")
@@ -111,7 +111,8 @@ def _parser() -> _Parser:
 
 def _split(parser: _Parser, arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     """Options, and words. argparse alone would take `-1d4+2` for an option, and refuse `--dice -1,0`."""
-    options, words = [], []
+    options: list[str] = []
+    words: list[str] = []
     rest = iter(map(_as_utf8, arguments))
     for argument in rest:
         action = parser._option_string_actions.get(argument)

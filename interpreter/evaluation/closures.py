@@ -347,7 +347,7 @@ def finish_list(run: Run, node: Core, items: list[Value]) -> tuple[Value, ...]:
 def attempts_to_make(run: Run, node: core.Repeat, count: Value, cost: int) -> int:
     try:
         times = repetitions(node.word, count)
-        run.charge(times * (cost if node.word == "times" else cost + EVENT_COST))
+        run.charge(times * (cost if node.word == "times" else cost + 2 * EVENT_COST))
     except DiceError as error:
         raise error._at(node.count.span) from None
     return times

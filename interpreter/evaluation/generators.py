@@ -190,7 +190,7 @@ class Suspender:
             items = []
             for member in members_to_visit(run, node, (yield from source(frame, run)), cost + condition_cost):
                 frame[node.slot] = member
-                if not tested or holds_at((yield from condition(frame, run)), tested):
+                if not (tested and condition) or holds_at((yield from condition(frame, run)), tested):
                     items.append((yield from item(frame, run)))
             return finish_list(run, node, items)
 

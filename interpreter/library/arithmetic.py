@@ -100,10 +100,18 @@ class Product(Operation):
             small = meter.small
             if type(left) is int and type(right) is int and -small < left < small and -small < right < small:
                 product = steps[0](left, right)
-                return product if type(product) is int and -small < product < small else bounded(meter, product)
+                return (
+                    product if type(product) is int and -small < product < small else bounded(meter, product)
+                )
             return run(meter, left, right)
 
-        super().__init__("*", of_two if len(steps) == 1 else run, (Reads.NUMBER,), "number", 2 * len(operators) + 3 * operators.count("/"))
+        super().__init__(
+            "*",
+            of_two if len(steps) == 1 else run,
+            (Reads.NUMBER,),
+            "number",
+            2 * len(operators) + 3 * operators.count("/"),
+        )
 
 
 @lru_cache(maxsize=64)

@@ -32,7 +32,7 @@ ORDERINGS: dict[str, Callable[[Number, Number], bool]] = {
     "<=": operator.le,
     "<": operator.lt,
 }
-_ON_NUMBERS = {**ORDERINGS, "==": operator.eq, "!=": operator.ne}
+_ON_NUMBERS: dict[str, Callable[[Number, Number], bool]] = {**ORDERINGS, "==": operator.eq, "!=": operator.ne}
 
 
 def equal(left: Value, right: Value) -> bool | None:

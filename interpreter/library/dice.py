@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..errors import RollError
@@ -26,6 +27,14 @@ class Table(dict[Value, Any]):
         return answer
 
 
+def _points(tests: tuple[tuple[Test, int], ...], face: Value) -> int:
+    score = 0
+    for test, points in tests:
+        if test.passes(face):
+            score += points
+    return score
+
+
 class Scoring:
     """The tests of stage 4, each with its points."""
 
@@ -33,9 +42,7 @@ class Scoring:
 
     def __init__(self, tests: tuple[tuple[Test, int], ...]) -> None:
         self.tests = tests
-        self.score: Callable[[Value], int] = Table(
-            lambda face: sum([points for test, points in tests if test.passes(face)])
-        ).__getitem__
+        self.score: Callable[[Value], int] = Table(partial(_points, tests)).__getitem__
 
     def succeeds(self, face: Value) -> bool:
         return any(points > 0 and test.passes(face) for test, points in self.tests)
@@ -93,7 +100,8 @@ class Dice(Rolled):
 
     @classmethod
     def joined(cls, parts: Sequence["Dice"]) -> "Dice":
-        dice = cls([], [], ids := [])
+        ids: list[Any] = []
+        dice = cls([], [], ids)
         kept: list[int] = []
         scorings: list[Scoring | None] = []
         for part in parts:
@@ -173,8 +181,9 @@ class Dice(Rolled):
                 sum(map(scoring.score, self.standing(index))) if scoring else self.values[index]
                 for index, scoring in enumerate(self.scorings)
             ]
+        worths = self.values if self.scores is None else self.scores
         try:
-            total = sum(self.worths())
+            total = sum(worths if self.kept is None else map(worths.__getitem__, self.kept))
         except TypeError:
             raise RollError(
                 "Texts have no worth as dice.", hint='Count them, as in `xs count "skull"`.'

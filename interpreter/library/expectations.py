@@ -38,7 +38,7 @@ def _expect(meter: Meter, value: Value) -> int:
 
 
 def _expect_near(meter: Meter, left: Value, right: Value, within: Value) -> int:
-    if abs(number(left) - number(right)) > number(within):
+    if not -number(within) <= number(left) - number(right) <= number(within):
         sides = f"the left side is {_shown(meter, left)}, the right side is {_shown(meter, right)}"
         raise RollError(f"This does not hold within {_shown(meter, within)}: {sides}.")
     return 0

@@ -1,11 +1,10 @@
 """The built-in functions. One declaration serves the checker, both back ends, help and the docs."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from ..errors import RollError
 from ..limits import Meter
@@ -29,68 +28,12 @@ from ..values import (
     whole,
 )
 from .arithmetic import add
-from .dice import Dice, member_face, Table
+from .declaring import FUNCTIONS, built_in, built_in_fold, keys_of, listed, rank
+from .dice import Dice, Table
 from .operation import Fold, Operation, Reads, Wanted
 from .structures import as_text
 
-_Code = TypeVar("_Code", bound=Callable[..., Value])
-
-
-class Function(Operation):
-    """`usage` gives the name and the parameters: `[, x]` is optional, and `...` any number more."""
-
-    fold: Callable[[Wanted], Fold] | None = None
-    highest: bool | None = None  # set if it picks the member at one end of the ranking
-
-    def __init__(
-        self, usage: str, doc: str, example: str, run: Callable[..., Value], *reads: Reads, gives: str | None
-    ) -> None:
-        name, _, parameters = usage.partition("(")
-        super().__init__(name, run, reads, gives, 3)
-        self.usage, self.doc, self.example = usage, doc, example
-        required = parameters.partition("[")[0].replace(", ...", "")
-        self.fewest = required.count(",") + 1
-        self.most = None if "..." in parameters else parameters.count(",") + 1
-
-
-FUNCTIONS: dict[str, Function] = {}
-
-
-def _function(
-    usage: str, doc: str, example: str, *reads: Reads, gives: str | None
-) -> Callable[[_Code], _Code]:
-    def declare(run: _Code) -> _Code:
-        function = Function(usage, doc, example, run, *reads, gives=gives)
-        FUNCTIONS[function.name] = function
-        return run
-
-    return declare
-
-
-def _listed(meter: Meter, value: Value) -> Sequence[Value]:
-    items = members(value)
-    meter.charge(len(items))
-    return items
-
-
-def _keys(meter: Meter, value: Value) -> Sequence[Value]:
-    """The members as numbers or texts, charged for being sorted."""
-    items = _listed(meter, value)
-    if all([type(item) is int for item in items]):
-        meter.charge(len(items) >> 1)
-        return items
-    keys = tuple(map(member_face, items))
-    for _ in range(1 + len(keys).bit_length() // 4):  # comparing fractions and texts is slow
-        weigh(meter, keys)
-    return keys
-
-
-def rank(key: Value) -> tuple[bool, Value]:
-    """Numbers sort before texts."""
-    return type(key) is str, key
-
-
-# Numbers.
+__all__ = ["CHECK_SCORED", "FUNCTIONS", "UNSCORED", "UNSCORED_HINT"]
 
 
 def _extreme(name: str, pick: Callable[[list[Number]], Number], word: str) -> None:
@@ -98,13 +41,13 @@ def _extreme(name: str, pick: Callable[[list[Number]], Number], word: str) -> No
         if len(values) == 2 and type(values[0]) is int and type(values[1]) is int:
             return pick(values)  # type: ignore[arg-type]
         if len(values) == 1 and kind_of(values[0]) in ("list", "dice"):
-            values = tuple(_listed(meter, values[0]))
+            values = tuple(listed(meter, values[0]))
         if not values:
             raise RollError(f"There is nothing to take the {word} of.")
         return pick([value if type(value) is int else bounded(meter, number(value)) for value in values])
 
     doc = f"The {word} of several numbers, or of the members of one list or dice."
-    _function(f"{name}(x, ...)", doc, f"{name}(1d6, 3)", Reads.NUMBER, gives="number")(run)
+    built_in(f"{name}(x, ...)", doc, f"{name}(1d6, 3)", Reads.NUMBER, gives="number")(run)
     FUNCTIONS[name].highest = pick is max
 
 
@@ -112,22 +55,23 @@ _extreme("min", min, "lowest")
 _extreme("max", max, "highest")
 
 
-@_function("abs(x)", "The number without its sign.", "abs(1d6 - 1d6)", Reads.NUMBER, gives="number")
+@built_in("abs(x)", "The number without its sign.", "abs(1d6 - 1d6)", Reads.NUMBER, gives="number")
 def _abs(meter: Meter, value: Value) -> Number:
-    return bounded(meter, abs(number(value)))
+    signed = number(value)
+    return bounded(meter, max(signed, -signed))
 
 
-@_function("floor(x)", "Rounds down.", "floor(3d6 / 2)", Reads.NUMBER, gives="number")
+@built_in("floor(x)", "Rounds down.", "floor(3d6 / 2)", Reads.NUMBER, gives="number")
 def _floor(meter: Meter, value: Value) -> int:
     return math.floor(bounded(meter, number(value)))
 
 
-@_function("ceil(x)", "Rounds up.", "ceil(1d6 / 2)", Reads.NUMBER, gives="number")
+@built_in("ceil(x)", "Rounds up.", "ceil(1d6 / 2)", Reads.NUMBER, gives="number")
 def _ceil(meter: Meter, value: Value) -> int:
     return math.ceil(bounded(meter, number(value)))
 
 
-@_function(
+@built_in(
     "round(x)",
     "The nearest whole number; halves go away from zero.",
     "round(5 / 2)",
@@ -136,20 +80,22 @@ def _ceil(meter: Meter, value: Value) -> int:
 )
 def _round(meter: Meter, value: Value) -> int:
     exact = bounded(meter, number(value))
-    size = exact if type(exact) is int else math.floor(abs(exact) + Fraction(1, 2)) * (1 if exact > 0 else -1)
+    size = (
+        exact
+        if type(exact) is int
+        else math.floor(max(exact, -exact) + Fraction(1, 2)) * (1 if exact > 0 else -1)
+    )
     return int(size)
 
 
 # Lists and dice.
 
 
-@_function(
-    "sum(xs)", "The members added up; 0 if there are none.", "sum(2d6 times(3))", Reads.SUM, gives=None
-)
+@built_in("sum(xs)", "The members added up; 0 if there are none.", "sum(2d6 times(3))", Reads.SUM, gives=None)
 def _sum(meter: Meter, value: Value) -> Value:
     if isinstance(value, Rolled) and value.kind == "dice":
         return value.total
-    items = _listed(meter, value)
+    items = listed(meter, value)
     if all([type(item) is int for item in items]):
         return bounded(meter, sum(items))
     meter.charge(len(items))
@@ -157,26 +103,26 @@ def _sum(meter: Meter, value: Value) -> Value:
     return reduce(lambda total, item: add(meter, total, item), items[type(first) is str :], first)
 
 
-@_function("len(xs)", "How many members or kept dice there are.", "len(3d6!)", Reads.SIZE, gives="number")
+@built_in("len(xs)", "How many members or kept dice there are.", "len(3d6!)", Reads.SIZE, gives="number")
 def _len(meter: Meter, value: Value) -> int:
     return length(value)
 
 
-@_function(
+@built_in(
     "any(xs)", "Whether some member is true.", "any([x == 6 for x in 3d6])", Reads.TRUTHS, gives="truth"
 )
 def _any(meter: Meter, value: Value) -> Truth:
-    return TRUE if True in set(map(holds, _listed(meter, value))) else FALSE
+    return TRUE if True in set(map(holds, listed(meter, value))) else FALSE
 
 
-@_function(
+@built_in(
     "all(xs)", "Whether every member is true.", "all([x > 1 for x in 3d6])", Reads.TRUTHS, gives="truth"
 )
 def _all(meter: Meter, value: Value) -> Truth:
-    return FALSE if False in set(map(holds, _listed(meter, value))) else TRUE
+    return FALSE if False in set(map(holds, listed(meter, value))) else TRUE
 
 
-@_function(
+@built_in(
     "sorted(xs)",
     "The members in ascending order, numbers before texts.",
     "sorted(4d6)",
@@ -184,18 +130,18 @@ def _all(meter: Meter, value: Value) -> Truth:
     gives="list",
 )
 def _sorted(meter: Meter, value: Value) -> tuple[Value, ...]:
-    keys, items = _keys(meter, value), members(value)
+    keys, items = keys_of(meter, value), members(value)
     if keys == items and str not in set(map(type, keys)):
         return tuple(sorted(items))
     return tuple(items[place] for place in sorted(range(len(items)), key=lambda place: rank(keys[place])))
 
 
-@_function("reversed(xs)", "The members, last first.", "reversed(sorted(4d6))", Reads.MEMBERS, gives="list")
+@built_in("reversed(xs)", "The members, last first.", "reversed(sorted(4d6))", Reads.MEMBERS, gives="list")
 def _reversed(meter: Meter, value: Value) -> tuple[Value, ...]:
-    return tuple(_listed(meter, value)[::-1])
+    return tuple(listed(meter, value)[::-1])
 
 
-@_function(
+@built_in(
     "flatten(xs)",
     "One list of all that is in a list of lists, however deep. Dice that are its own members are spread too.",
     "flatten([2d6, [1, 2]])",
@@ -208,16 +154,16 @@ def _flatten(meter: Meter, value: Value) -> tuple[Value, ...]:
     def spread(items: Sequence[Value], spread_dice: bool) -> None:
         for item in items:
             if type(item) is tuple or (spread_dice and type(item) is Dice):
-                spread(_listed(meter, item), False)
+                spread(listed(meter, item), False)
             else:
                 flat.append(item)
 
-    spread(_listed(meter, value), True)
+    spread(listed(meter, value), True)
     weigh(meter, result := tuple(flat))
     return result
 
 
-@_function(
+@built_in(
     "at(xs, i)",
     "The member at a place: 1 is the first, -1 the last.",
     "at(sorted(3d20), 2)",
@@ -226,7 +172,7 @@ def _flatten(meter: Meter, value: Value) -> tuple[Value, ...]:
     gives=None,
 )
 def _at(meter: Meter, value: Value, index: Value) -> Value:
-    items = value if type(value) is tuple else _listed(meter, value)
+    items = value if type(value) is tuple else listed(meter, value)
     place = index if type(index) is int else whole(index, "A place in a list")
     if not 0 < abs(place) <= len(items):
         hint = "Places count from 1, or back from -1." if place == 0 else None
@@ -236,14 +182,14 @@ def _at(meter: Meter, value: Value, index: Value) -> Value:
     return items[place - (place > 0)]
 
 
-@_function("rest(xs)", "All members but the first.", "rest(sorted(4d6))", Reads.MEMBERS, gives="list")
+@built_in("rest(xs)", "All members but the first.", "rest(sorted(4d6))", Reads.MEMBERS, gives="list")
 def _rest(meter: Meter, value: Value) -> tuple[Value, ...]:
     items = members(value)
     meter.charge(len(items) >> 2 if type(value) is tuple else len(items))  # a slice is only a copy
     return tuple(items[1:])
 
 
-@_function(
+@built_in(
     "join(a, ...)",
     "Dice into one pool; or, if any of them is a list, all the members into one list.",
     "join(2d6, 1d8) keep 2",
@@ -257,13 +203,13 @@ def _join(meter: Meter, *parts: Value) -> Value:
         joined = Dice.joined(parts)
         bounded(meter, joined.total)
         return joined
-    items = tuple([item for part in parts for item in _listed(meter, part)])
+    items = tuple([item for part in parts for item in listed(meter, part)])
     if not all([type(item) is int and -meter.small < item < meter.small for item in items]):
         weigh(meter, items)
     return items
 
 
-@_function(
+@built_in(
     "text(xs[, separator])",
     "The members as one text, parted by the separator (a comma by default). Any other value, as a text.",
     'text(3d6, " and ")',
@@ -275,7 +221,7 @@ def _text(meter: Meter, value: Value, separator: Value = ", ") -> str:
     if type(separator) is not str:
         raise RollError(f"The separator must be a text, not {describe(separator)}.")
     texts = []
-    for item in _listed(meter, value) if kind_of(value) in ("list", "dice") else (value,):
+    for item in listed(meter, value) if kind_of(value) in ("list", "dice") else (value,):
         texts.append(as_text(meter, item))
         meter.charge(len(texts[-1]) + len(separator))
     return separator.join(texts)
@@ -284,27 +230,7 @@ def _text(meter: Meter, value: Value, separator: Value = ", ") -> str:
 # Patterns.
 
 
-def _fold_function(
-    usage: str, doc: str, example: str, gives: str
-) -> Callable[[Callable[[Wanted], Fold]], None]:
-    def declare(make_fold: Callable[[Wanted], Fold]) -> None:
-        start, step, finish, _ = make_fold(Wanted())
-
-        def run(meter: Meter, value: Value) -> Value:
-            counts = Counter(_keys(meter, value))
-            meter.charge(len(counts) * (4 + len(counts) // 100 * (gives == "list")))
-            state = start
-            for key in sorted(counts, key=rank, reverse=True):
-                state = step(state, key, counts[key])
-            return finish(state)
-
-        _function(usage, doc, example, Reads.NUMBERS, gives=gives)(run)
-        FUNCTIONS[usage.partition("(")[0]].fold = make_fold
-
-    return declare
-
-
-@_fold_function(
+@built_in_fold(
     "sets(xs)",
     "A `{face, count}` for each different value, single ones too: largest count first, then highest face.",
     "sets(5d6)",
@@ -325,7 +251,7 @@ def _sets(wanted: Wanted) -> Fold:
     return Fold((), step, lambda found: tuple(map(record, found)))
 
 
-@_fold_function(
+@built_in_fold(
     "longest_run(xs)", "The length of the longest straight, in any order.", "longest_run(5d6)", "number"
 )
 def _longest_run(wanted: Wanted) -> Fold:
@@ -349,8 +275,12 @@ def _dice(meter: Meter, value: Value, function: str) -> Dice:
     return value
 
 
-@_function(
-    "faces(dice)", "Every standing face of the kept dice.", "faces(3d6 explode)", Reads.DICE, gives="list"
+@built_in(
+    "faces(dice)",
+    "Every standing face of the kept dice.",
+    "faces(2d6 explode once)",
+    Reads.DICE,
+    gives="list",
 )
 def _faces(meter: Meter, value: Value) -> tuple[Value, ...]:
     dice = _dice(meter, value, "faces")
@@ -358,7 +288,7 @@ def _faces(meter: Meter, value: Value) -> tuple[Value, ...]:
     return faces
 
 
-@_function(
+@built_in(
     "sides(dice)",
     "Each kept die's number of sides.",
     "sides(join(1d6, 1d8) keep 1)",
@@ -371,7 +301,7 @@ def _sides(meter: Meter, value: Value) -> tuple[int, ...]:
     return sides
 
 
-@_function(
+@built_in(
     "dropped(dice)", "The dice that were not kept, as dice.", "dropped(4d6kh3)", Reads.DICE, gives="dice"
 )
 def _dropped(meter: Meter, value: Value) -> Dice:
@@ -383,7 +313,7 @@ def _dropped(meter: Meter, value: Value) -> Dice:
 # Checks.
 
 
-@_function(
+@built_in(
     "kind(x)",
     'One of `"number"`, `"truth"`, `"text"`, `"list"`, `"record"` and `"dice"`.',
     "kind(2d6)",
@@ -394,7 +324,7 @@ def _kind(meter: Meter, value: Value) -> str:
     return kind_of(value)
 
 
-@_function(
+@built_in(
     "error(message)",
     "Stops the roll with a message.",
     'if 1d6 > 6 then error("odd die") else 0',

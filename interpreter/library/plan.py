@@ -15,7 +15,7 @@ from .modifiers import FollowUp
 STEPS_PER_DIE = 4  # for each die that a roll or a modifier puts in the trace
 BROUGHT = -1  # every `once` is spent on a face that an explosion brought
 
-Remaps = tuple[tuple[Callable[[Number, Number], Number], Number], ...]
+Remaps = tuple[tuple[Callable[[Number, Value], Number], Value], ...]
 
 
 class Trigger(NamedTuple):

@@ -83,7 +83,17 @@ def _test(meter: Meter, operator: str, unused: Iterator[Value]) -> Test:
 class Term:
     """So many dice of one kind, under a plan. `counted` is false for a lone `d{...}`."""
 
-    __slots__ = ("cost", "count", "counted", "die", "first_follow", "later_follow", "plain", "plan", "symbolic")
+    __slots__ = (
+        "cost",
+        "count",
+        "counted",
+        "die",
+        "first_follow",
+        "later_follow",
+        "plain",
+        "plan",
+        "symbolic",
+    )
 
     def __init__(self, count: int, die: Die, plan: Plan, counted: bool) -> None:
         self.count, self.die, self.plan, self.counted = count, die, plan, counted
@@ -108,7 +118,7 @@ def face_cost(die: Die, plan: Plan) -> int:
 
 def _size(face: Value) -> int:
     if type(face) is str:
-        return len(face) >> 3
+        return 2 + (len(face) >> 3)
     if isinstance(face, dict):
         return sum(2 + _size(name) + _size(value) for name, value in face.items())
     bits = int(face.numerator.bit_length() + face.denominator.bit_length())

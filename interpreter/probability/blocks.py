@@ -37,6 +37,7 @@ def run_block(walker: "Walker", node: core.Block, frame: "Frame", need: Need) ->
         common, scales = common_denominator(budget, {value.denominator for value in values})
         each = arithmetic_cost(1, states.bits, common.bit_length()) + 2 + 2 * len(live)
         budget.foresee(each * sum([len(value.weights) for value in values]))
+        budget.foresee_crowding(len(values) * len(values[0].weights) if values else 0, [set(kept)])
         following: dict[_State, int] = {}
         for earlier, weight, (outcomes, denominator) in zip(
             kept, states.weights.values(), values, strict=True

@@ -1,7 +1,8 @@
 """The work that odds may take, counted in steps of about a quarter of a microsecond."""
 
+import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from ..evaluation.run import Run
@@ -21,6 +22,7 @@ class Budget(Run):
     def __init__(self, limits: Limits, variables: Mapping[str, Any], progress: Progress | None) -> None:
         self.limits, self.variables, self.progress = limits, variables, progress
         self.small = small_bound(limits)
+        self._huge: dict[int, set[object]] = {}
         self.log = deque(maxlen=0)
         self.steps = min(_SLICE, limits.odds)
         self._reserve = limits.odds - self.steps
@@ -48,6 +50,22 @@ class Budget(Run):
             self.foresee(steps)
         super().charge(steps)
 
+    def meet_huge(self, number: object) -> None:
+        """Counting outcomes that share a hash takes quadratic time, so huge numbers cost ever more."""
+        crowd = self._huge.setdefault(hash(number), set())
+        crowd.add(number)
+        self.charge(4 * len(crowd) + (len(self._huge) >> 2))
+
+    def foresee_huge(self, outcomes: int) -> None:
+        """For sums of huge numbers, which are made in bulk."""
+        self.charge(2 * outcomes**2)
+
+    def foresee_crowding(self, cases: int, parts: Iterable[Collection[Any]]) -> None:
+        """Likewise for combinations of parts whose outcomes already do, as -1 and -2 do in Python."""
+        if cases > 1000:
+            crowd = math.prod([len(part) / len(set(map(hash, part))) for part in parts if part])
+            self.charge(int(cases * max(crowd - 4, 0)))
+
     def too_many_calls(self) -> None:
         """The `calls` limit does not bind odds, but each deeper call holds memory."""
         self.charge(150)
@@ -55,4 +73,4 @@ class Budget(Run):
 
 def arithmetic_cost(operations: int, bits: int, other_bits: int = 0) -> int:
     """The steps for so many multiply-and-adds of weights of these sizes, each perhaps kept."""
-    return operations * (2 + (bits + other_bits >> 8) + (bits * other_bits >> 17))
+    return operations * (3 + (bits + other_bits >> 8) + (bits * other_bits >> 17))

@@ -32,8 +32,12 @@ class Endless(Exception):
 def run_call(walker: "Walker", node: core.Call, frame: "Frame", need: Need) -> "Walk":
     budget, rule, inner = walker.budget, node.rule, limited(need)
     dists = yield from walker.parts(node, frame, need)
-    calls, denominator = math.prod([len(dist.weights) for dist in dists]), math.prod([d.denominator for d in dists])
+    calls, denominator = (
+        math.prod([len(dist.weights) for dist in dists]),
+        math.prod([d.denominator for d in dists]),
+    )
     budget.foresee(20 * calls)
+    budget.foresee_crowding(calls, [dist.weights for dist in dists])
     shares = map(math.prod, product(*[dist.weights.values() for dist in dists]))
     ways = zip(product(*[dist.weights for dist in dists]), shares, strict=True)
     body = walker.survey.body(rule, node.slots)
@@ -69,7 +73,9 @@ def _pruned(body: Core, need: Need) -> Core:
         return body
     pruned, read = copy.copy(body), need._replace(truth=need.truth or need.number)
     pruned.arguments = [
-        core.Const(part.span, 0) if type(part) is core.Local and field_need(read, name, False) == NOTHING else part
+        core.Const(part.span, 0)
+        if type(part) is core.Local and field_need(read, name, False) == NOTHING
+        else part
         for name, part in zip(body.operation.names, body.arguments, strict=True)
     ]
     return pruned
@@ -136,6 +142,10 @@ def _looped(walker: "Walker", key: Any, chain: dict[Any, Again]) -> Dist:
 def _watch_for_endless(walker: "Walker", key: Any) -> None:
     if walker.depth == math.inf:
         nested, budget = len(walker.open_calls), walker.budget
-        if key in walker.open_calls or nested > 2500 or (nested > 200 and budget.left < budget.limits.odds * 0.9):
+        if (
+            key in walker.open_calls
+            or nested > 2500
+            or (nested > 200 and budget.left < budget.limits.odds * 0.9)
+        ):
             raise Endless
         walker.open_calls.add(key)

@@ -4,13 +4,14 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from itertools import accumulate, product
 
 from .. import core
 from ..errors import DiceError, LimitError
 from ..library.arithmetic import Product, Sum, chain
 from ..library.comparison import COMPARISONS, VERSUS, Comparison
-from ..values import FALSE, TRUE, Record, Value, bounded, literal
+from ..values import FALSE, TRUE, Record, Value, bounded, is_huge, literal
 from .budget import Budget, arithmetic_cost
 from .dist import Dist, mapped
 from .figures import Members
@@ -46,6 +47,7 @@ def joint(
     cases = math.prod([len(dist.weights) for dist in dists])
     each = cost + 2 + len(dists) + arithmetic_cost(1, sum(bits[:-1]), bits[-1] if bits else 0)
     budget.foresee(cases * each)
+    budget.foresee_crowding(cases, [dist.weights for dist in dists])
     weights: dict[Value, int] = {}
     shares = map(math.prod, product(*[dist.weights.values() for dist in dists]))
     for values, share in zip(product(*[dist.weights for dist in dists]), shares, strict=True):
@@ -61,6 +63,8 @@ def joint(
                 if node and len(d.weights) > 1
             ]
             raise with_witness(error, witness) from error.__cause__
+        if type(value) is Fraction:
+            budget.steps -= 40  # hashing one is slow
         weights[value] = weights.get(value, 0) + share
     return Dist(weights, math.prod([dist.denominator for dist in dists]))
 
@@ -115,6 +119,8 @@ def _reads_only_success(need: Need) -> bool:
 
 def _sum(budget: Budget, dists: Sequence[Dist], signs: Sequence[int]) -> Dist:
     budget.charge(sum([8 + len(dist.weights) for dist in dists]))
+    if any(dist.weights and is_huge(max(max(dist.weights), -min(dist.weights))) for dist in dists):
+        budget.foresee_huge(math.prod([len(dist.weights) for dist in dists]))
     total: Dist | None = None
     for (term, sign), count in Counter(zip(map(Members, dists), signs, strict=True)).items():
         dist = term.dist

@@ -170,10 +170,9 @@ class Demand:
             return Slot(node.slot)
         if not self.survey.free(node):
             return Closed(self.survey.pure(node)[0])
-        if isinstance(node, core.Apply) and (
-            node.operation.reads == (Reads.NUMBER,) or type(node.operation) is FieldOf
-        ):
-            if not is_step(node) and len(node.arguments) < 8:
+        if isinstance(node, core.Apply) and not is_step(node) and len(node.arguments) < 8:
+            simple = node.operation.reads == (Reads.NUMBER,) or type(node.operation) is FieldOf
+            if simple:
                 return applied(node.operation, tuple(map(self.formula, node.arguments)), node.kind)
         return Opaque(kind_of_node(node))
 
@@ -329,6 +328,6 @@ def _joined(node: core.Apply, need: Need) -> Need:
 
 def _cannot_fail(node: core.Apply) -> bool:
     operation = node.operation
-    safe = isinstance(operation, Sum | Comparison) or operation in (VERSUS, NEGATE, AS_NUMBER)
+    safe = isinstance(operation, (Sum, Comparison)) or operation in (VERSUS, NEGATE, AS_NUMBER)
     safe = safe or (isinstance(operation, Product) and set(operation.operators) == {"*"})
     return safe and all(argument.kind in _NUMERIC for argument in node.arguments)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from ..library.dice import member_face
-from ..values import Number, Value, bounded, simplest
+from ..values import Number, Value, bounded, is_huge, simplest
 from .budget import Budget
 from .chains import Chains, Tally, Unrolled, chains
 from .dist import Dist, certain, mapped, mixture
@@ -38,7 +38,7 @@ _Die = tuple[Dist, int]  # a distribution of vectors, one entry for each measure
 
 
 class _Vector(tuple[Number, ...]):
-    def __add__(self, other: Any) -> "_Vector":  # type: ignore[override]
+    def __add__(self, other: Any) -> "_Vector":
         return _Vector(map(operator.add, self, other))
 
 
@@ -112,6 +112,11 @@ def _add_up(budget: Budget, parts: Sequence[_Die], size: int) -> Dist:
         return Dist({})
     if len(parts) == 1 and parts[0][1] == 1:
         return mapped(budget, parts[0][0], lambda vector: tuple(map(simplest, vector)))
+    if any(is_huge(entry) for dist, _ in parts for vector in dist.weights for entry in vector):
+        sizes = [(len(dist.weights) - 1, count) for dist, count in parts]
+        budget.foresee_huge(
+            math.prod([math.comb(more + count, min(more, count, 20)) for more, count in sizes])
+        )
     scales = _whole_numbers([vector for dist, _ in parts for vector in dist.weights])
     lows, highs = [0] * size, [0] * size
     for dist, count in parts:
@@ -137,7 +142,7 @@ def _add_up(budget: Budget, parts: Sequence[_Die], size: int) -> Dist:
         return tuple(
             [
                 entry if scale == 1 else simplest(Fraction(entry, scale))
-                for entry, scale in zip(entries, scales)
+                for entry, scale in zip(entries, scales, strict=True)
             ]
         )
 

@@ -10,8 +10,9 @@ from .. import core
 from ..errors import DiceError, LimitError
 from ..evaluation.closures import Compiler
 from ..evaluation.run import Evaluate, Frame, Run
+from ..library.declaring import rank
 from ..library.dice import Dice, Row, Table
-from ..library.functions import FUNCTIONS, rank
+from ..library.functions import FUNCTIONS
 from ..library.operation import Operation, Reads
 from ..library.plan import Plan
 from ..limits import Meter
@@ -31,7 +32,7 @@ class Failure(NamedTuple):
 
 
 class Glimpse(Rolled):
-    """Dice or a list of which only some things are known: `answers` has the results of the steps taken on it."""
+    """Dice or a list that is known only in part: `answers` has the results of the steps taken on it."""
 
     __slots__ = ("_hash", "answers", "kind", "members")
 
@@ -191,7 +192,7 @@ class Projector:
             if need.scalar and value.kind == "dice":
                 return value.total
             if need.whole:
-                return self._dice(value, need) if kind is Dice else value
+                return self._dice(value, need) if isinstance(value, Dice) else value
             return self._glimpse(value, need)
 
         return project

@@ -26,11 +26,12 @@ def list_rolls(budget: Budget, project: Callable[[Value], Value], pool: "Pool", 
     if pool.kind == "list":
         order = as_members(need).order
     elif pool.term:
-        order = min(Order.FULL, as_members(need).order * Order.FULL)
+        order = Order.FULL if as_members(need).order else Order.FREE
     else:
         order = order_under(pool.plan, need) if pool.plan else order_of(need)
     dice = sum([count for _, count in pool.groups])
-    budget.foresee(dice * 20)
+    sizes = [len(source.dist.weights) for source, _ in pool.groups if isinstance(source, Members)]
+    budget.foresee(20 * (dice + math.prod(sizes[:100])))
     parts = []
     for source, count in pool.groups:
         if isinstance(source, Members):
@@ -92,6 +93,7 @@ def _followed_by(budget: Budget, first: Dist, second: Dist) -> Dist:
     pairs = len(first.weights) * len(second.weights)
     length = len(next(iter(first.weights), ())) + len(next(iter(second.weights), ()))
     budget.charge(arithmetic_cost(pairs, first.bits, second.bits) + pairs * (2 + length))
+    budget.foresee_crowding(pairs, [first.weights, second.weights])
     weights = {
         before + after: weight * share
         for (before, weight), (after, share) in product(first.weights.items(), second.weights.items())
@@ -108,6 +110,7 @@ def _pruned(budget: Budget, dist: Dist) -> Dist:
 
 def _draws(budget: Budget, dist: Dist, count: int, unordered: bool) -> Dist:
     """Tuples of `count` independent draws."""
+    budget.charge(4 * len(dist.weights) + (count >> 2))
     one = Dist({(value,): weight for value, weight in dist.weights.items()}, dist.denominator)
     kinds, complete = len(dist.weights), dist.mass == dist.denominator
     if count == 1 or (kinds == 1 and dist.denominator == 1):

@@ -49,4 +49,6 @@ def solved(budget: Budget, dist: Dist, own: Again) -> Dist:
 def _reduced(budget: Budget, dist: Dist) -> Dist:
     budget.charge(10 + arithmetic_cost(len(dist.weights) + 2, dist.bits, dist.bits))
     common = math.gcd(dist.denominator, *dist.weights.values())
-    return Dist({value: weight // common for value, weight in dist.weights.items()}, dist.denominator // common)
+    return Dist(
+        {value: weight // common for value, weight in dist.weights.items()}, dist.denominator // common
+    )

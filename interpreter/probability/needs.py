@@ -72,7 +72,7 @@ def _merged(
 
 
 def union(first: Need, second: Need) -> Need:
-    if first == second or second == NOTHING or first == ALL:
+    if second in (first, NOTHING) or first == ALL:
         return first
     if first == NOTHING or second == ALL:
         return second

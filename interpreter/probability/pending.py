@@ -99,7 +99,7 @@ def compared_with_kind(kind: str | None) -> Need:
 
 def pending_need(budget: Budget, pending: Pending) -> Need:
     """The need for a pending part: settled now if that is possible, or if it never will be."""
-    if all(isinstance(formula, Known | Closed) for formula in pending.formulas):
+    if all(isinstance(formula, (Known, Closed)) for formula in pending.formulas):
         return _settled(budget, pending, {})
     if any(isinstance(formula, Opaque) for formula in pending.formulas):
         return _at_worst(pending)

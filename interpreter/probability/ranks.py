@@ -1,6 +1,6 @@
 """Reads a pool face by face, from the highest down, deciding at each how many dice show it.
 
-The states are what the readers have made of the faces so far, so the cost does not follow the number of rolls.
+A state is what the readers have made of the faces so far, so the cost does not follow the number of rolls.
 """
 
 import math
@@ -118,7 +118,7 @@ def _moves(
         seen = tuple(
             [
                 max(0, min(min(reached, end) - max(placed, first), cap))
-                for (first, end), cap in zip(windows, caps)
+                for (first, end), cap in zip(windows, caps, strict=True)
             ]
         )
         key = seen, None if done else tuple([count - shown for count, shown in zip(left, showing)])  # noqa: B905

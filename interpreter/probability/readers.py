@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..library.declaring import Function
 from ..library.dice import Dice, Row, Scoring
 from ..library.die import Die
-from ..library.functions import CHECK_SCORED, FUNCTIONS, Function
+from ..library.functions import CHECK_SCORED, FUNCTIONS
 from ..library.operation import Fold, Wanted
 from ..library.plan import Cut, Plan, Remaps, remapped
 from ..values import Record, Value
@@ -35,7 +36,7 @@ class Measure(NamedTuple):
         if self.field is not None:
             return face[self.field]
         scoring = earlier if self.inherits else self.scoring
-        if type(face) is not int and not scoring and isinstance(face, str | Record):
+        if type(face) is not int and not scoring and isinstance(face, (str, Record)):
             raise Unreadable
         face = remapped(self.remaps, face) if self.remaps else face
         return scoring.score(face) if scoring else face

@@ -66,7 +66,7 @@ def convolve(budget: Budget, first: Dist, second: Dist) -> Dist:
 
 
 def power(budget: Budget, die: Dist, count: int) -> Dist:
-    """The sum of `count` independent copies. If the die is endless, so is the sum, and its far tail is cut."""
+    """The sum of `count` independent copies. If the die is endless, the far tail of the sum is cut."""
     if count < 2 or not die.weights:
         return die if count else certain(0)
     bits = count * (die.denominator - 1).bit_length()

@@ -47,7 +47,7 @@ class Survey:
             return node.rule.rolls or (self.inputs_roll and node.rule.reads_inputs)
         if isinstance(node, core.Input):
             return self.inputs_roll or (node.default is not None and node.default.rolls)
-        return isinstance(node, core.Roll | core.Force | core.Delay) or (
+        return isinstance(node, (core.Roll, core.Force, core.Delay)) or (
             type(node) is core.Modify and node.recipe.rolls
         )
 
@@ -62,7 +62,7 @@ class Survey:
         if node not in self._recursing:
             itself = isinstance(node, core.Force) or (isinstance(node, core.Call) and node.rule.deep)
             itself = itself or (
-                self.rolls_itself(node) and isinstance(node, core.Input | core.Call) and _indirect(node)
+                self.rolls_itself(node) and isinstance(node, (core.Input, core.Call)) and _indirect(node)
             )
             self._recursing[node] = itself or any(map(self.may_recurse, self.parts(node)))
         return self._recursing[node]
@@ -135,7 +135,7 @@ class Survey:
             yield entry
             for place, part in enumerate(node.parts()):
                 repeated = isinstance(node, core.Delay) or (
-                    place > 0 and isinstance(node, core.Each | core.Repeat)
+                    place > 0 and isinstance(node, (core.Each, core.Repeat))
                 )
                 waiting.append((part, loop + repeated, branch + (place > 0 and isinstance(node, core.If))))
 

@@ -5,7 +5,6 @@ The methods are generators: a rule's body is yielded to `drive`, so recursion ne
 
 import math
 from collections.abc import Callable, Generator, Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 from .. import core
@@ -24,8 +23,8 @@ from .budget import Budget
 from .calls import enter, run_call
 from .chains import Unrolled
 from .combining import combine, joint, with_witness
-from .demand import Demand, limited
-from .dist import UNKNOWN, Dist, certain, mapped, mixture, rounded_down
+from .demand import Demand
+from .dist import UNKNOWN, Dist, certain, mapped, mixture
 from .figures import ABSENT, Members, extreme
 from .glimpses import Projector, take
 from .loops import Again
@@ -36,7 +35,6 @@ from .survey import Survey
 
 Frame = dict[int, Value]
 Walk = Generator[Any, Any, Dist]
-
 
 
 class Thunk(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..inert import shorten
 from ..source import Source
-from ..trace import Die, Node, Step
+from ..trace import Die, Node, Roll, Step
 
 NO_VALUE: Any = object()
 _LONGEST_NAME = 40
@@ -24,11 +24,17 @@ def outline(root: Step) -> list[Line]:
     lines: list[Line] = []
     children = root.children
     last = children[-1] if children else None
+    if len(children) == 1 and type(last) is Roll:
+        return [_roll_line(last, 0)]
     # A call that is the whole text needs no heading, and its value is the verdict.
     if type(last) is Step and last.kind == "call" and last.span.text == root.span.text.strip():
         children = children[:-1] + last.children
     _add_all(lines, children, 0, root.span.source)
     return lines
+
+
+def _roll_line(roll: Roll, depth: int) -> Line:
+    return tuple.__new__(Line, (depth, roll.span.excerpt(), roll.dice, roll.value, True))
 
 
 def _add_all(lines: list[Line], nodes: Sequence[Node], depth: int, text: Source) -> bool:
@@ -38,7 +44,7 @@ def _add_all(lines: list[Line], nodes: Sequence[Node], depth: int, text: Source)
         if isinstance(node, Step):
             rolled |= _add_step(lines, node, place, depth, text)
         elif node.dice or node.span.source is text:
-            lines.append(tuple.__new__(Line, (depth, node.span.excerpt(), node.dice, node.value, True)))
+            lines.append(_roll_line(node, depth))
             rolled = True
     return rolled
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import matplotlib
@@ -13,6 +14,7 @@ from ..errors import RollError
 from .comparison import Column, Grid, caveats, common_figure, grids, titles
 from .tabulation import chance_text, figure, number_shares, percent, rows, spread_text
 
+_LARGEST = Fraction(10**300)
 _MOST_BARS = 120
 _INVISIBLE = 1e-4  # of the tallest point
 
@@ -27,7 +29,7 @@ def _numbers(axes: Any, all_shares: list[dict[Any, float]]) -> list[Any]:
         floor = max(shares.values()) * _INVISIBLE
         seen = [number for number, share in shares.items() if share >= floor]
         least, most = min(seen), max(seen)
-        if max(abs(least), abs(most)) > 1e300:
+        if max(abs(least), abs(most)) > _LARGEST:
             raise RollError("These outcomes are too large to plot.")
         xs = sorted(number for number in shares if least <= number <= most)
         whole = all(type(x) is int for x in xs)
@@ -70,7 +72,7 @@ def _sweep(axes: Any, columns: Sequence[Column]) -> tuple[list[Any], list[str]]:
 
 
 def _grid(axes: Any, grid: Grid) -> None:
-    values = [[float(min(max(grid.value(odds), -(10**300)), 10**300)) for odds in row] for row in grid.cells]
+    values = [[float(min(max(grid.value(odds), -_LARGEST), _LARGEST)) for odds in row] for row in grid.cells]
     edges = (grid.across[0] - 0.5, grid.across[-1] + 0.5, grid.down[-1] + 0.5, grid.down[0] - 0.5)
     image = axes.imshow(values, cmap="Blues", aspect="auto", extent=edges)
     axes.figure.colorbar(image, format=PercentFormatter(1) if grid.figure == "chance" else None)

@@ -46,7 +46,8 @@ def _die(die: Die, style: Style) -> str:
     if not score:
         return text
     mark = style.star if score > 0 else "x"
-    marked = text + (mark * int(abs(score)) if abs(score) <= 4 else f"{mark}{abs(score)}")
+    points = abs(int(score))
+    marked = text + (mark * points if points <= 4 else f"{mark}{points}")
     return (style.hit if score > 0 else style.miss).format(marked)
 
 
@@ -63,7 +64,7 @@ class _Texts(dict[Die, str]):
 
     def __missing__(self, die: Die) -> str:
         text = _die(die, self.style)
-        if len(self) < 4000 and len(die.chain) <= 2 and len(text) <= 80 and die.sides <= 100:
+        if len(self) < 4000 and len(die.chain) <= 2 and len(_die(die, _TEXT)) <= 12 and die.sides <= 100:
             self[die] = text
         return text
 
@@ -101,7 +102,9 @@ def _line(line: Line, style: Style, column: int = 0, most_dice: int | None = Non
 def _steps(lines: Sequence[Line], style: Style, most_dice: int | None = None) -> list[str]:
     if len(lines) == 1:
         return [_line(lines[0], style, 0, most_dice)]
-    widths = [2 * line.depth + len(line.heading) for line in lines if line.dice is not None and not style.bullet]
+    widths = [
+        2 * line.depth + len(line.heading) for line in lines if line.dice is not None and not style.bullet
+    ]
     column = max([width for width in widths if width <= _WIDEST_COLUMN], default=0)
     return [_line(line, style, column, most_dice) for line in lines]
 
@@ -138,24 +141,22 @@ def _verdicts(value: Any, compared: Compared) -> list[str]:
     return [f"{word}: {_side(left)} {operator} {_side(right)}", f"{word}: {_side(left)}"]
 
 
-def _value_lines(value: Any, style: Style, longest: int | None) -> list[str]:
-    """What the verdict does not tell. Lines that a user wrote are indented, so none can pass for a verdict."""
-
-    def cut(text: str) -> str:
-        return style.escape(text if longest is None else shorten(text, longest))
-
-    heading = style.neutral.format("result:")
+def _details(value: Any) -> list[str]:
+    """What the verdict does not tell. The first line goes beside the heading."""
     if type(value) is dict and value:
         if value.keys() == _VERSUS_FIELDS and len(_verdicts(value, None)) == 2:
             return []
-        return [
-            heading,
-            *(_indent(0, style) + cut(f"{name}: {literal(field)}") for name, field in value.items()),
-        ]
-    if type(value) is str:
-        first, *others = value.split("\n")
-        return [f"{heading} {cut(first)}", *(_indent(0, style) + cut(line) for line in others)]
-    return [f"{heading} {cut(literal(value))}"] if type(value) in (list, dict) else []
+        return ["", *(f"{name}: {literal(field)}" for name, field in value.items())]
+    return (
+        value.split("\n") if type(value) is str else [literal(value)] if type(value) in (list, dict) else []
+    )
+
+
+def _value_lines(details: Sequence[str], style: Style, longest: int | None = None) -> list[str]:
+    """A user's lines are indented, so none can pass for a verdict."""
+    lines = [style.escape(line if longest is None else shorten(line, longest)) for line in details]
+    heading = [f"{style.neutral.format('result:')} {first}".rstrip() for first in lines[:1]]
+    return heading + [_indent(0, style) + line for line in lines[1:]]
 
 
 def _assembled(style: Style, echo: list[str], steps: list[str], value: list[str], verdict: list[str]) -> str:
@@ -167,15 +168,19 @@ def _assembled(style: Style, echo: list[str], steps: list[str], value: list[str]
 
 def render(echo: str, root: Step, compared: Compared, style_name: str, max_length: int | None) -> str:
     style, value, lines = style_named(style_name), root.value, outline(root)
-    if type(value) is int and max_length is None:
-        total = style.neutral.format(f"total: {number_text(value)}")
-        return _assembled(style, [style.escape(echo)], _steps(lines, style), [], [total])
+    if type(value) is int and max_length is None and not style.bullet:
+        shown = [
+            style.escape(echo),
+            *_steps(lines, style),
+            style.neutral.format(f"total: {number_text(value)}"),
+        ]
+        return style.whole.format("\n".join(shown))
     success = _truth(value)
     mark = style.neutral if success is None else style.success if success else style.failure
     verdicts = _verdicts(value, compared)
     marked = [mark.format(style.escape(verdict)) for verdict in verdicts]
     if max_length is None:
-        shown = _value_lines(value, style, None)
+        shown = _value_lines(_details(value), style)
         return _assembled(style, [style.escape(echo)], _steps(lines, style), shown, marked[:1])
     for text in _ever_shorter(style, echo, lines, value, marked, max_length):
         if len(text) <= max_length:
@@ -188,6 +193,10 @@ def render(echo: str, root: Step, compared: Compared, style_name: str, max_lengt
     return ""
 
 
+def _is_long(value: Any) -> bool:
+    return type(value) in (list, dict, str) and len(value) > _LONGEST_STEP_VALUE
+
+
 def _ever_shorter(
     style: Style, echo: str, lines: list[Line], value: Any, verdicts: list[str], room: int
 ) -> Iterator[str]:
@@ -198,8 +207,11 @@ def _ever_shorter(
         return shown[:count] + more * (total > count)
 
     verdict = verdicts[:1]
-    whole_value = _value_lines(value, style, room + 1)
-    fitting = lines[: room // 4 + 1]
+    details = _details(value)
+    whole_value = _value_lines(details[: room + 1], style, room + 1)
+    fitting = [
+        line._replace(value=NO_VALUE) if _is_long(line.value) else line for line in lines[: room // 4 + 1]
+    ]
     most_dice = max([len(line.dice or ()) for line in fitting], default=0)
     if (
         len(echo) <= room
@@ -210,7 +222,7 @@ def _ever_shorter(
     heading = [style.escape(shorten(echo, max(room // 4, 40)))]
     most_dice = min(most_dice, room // (3 * len(fitting) + 1))
     while most_dice > 5 and len(fitting) == len(lines):
-        yield _assembled(style, heading, _steps(lines, style, most_dice), whole_value, verdict)
+        yield _assembled(style, heading, _steps(fitting, style, most_dice), whole_value, verdict)
         most_dice = most_dice * 4 // 5
     steps = _steps(fitting, style, 5)
     count = len(steps)
@@ -220,9 +232,9 @@ def _ever_shorter(
     yield _assembled(style, heading, [], whole_value, verdict)
     longest = room
     while longest > 8 and whole_value:
-        shown = _value_lines(value, style, longest)
-        count = max(1, min(len(shown), room // 12, longest // 8))
-        yield _assembled(style, [], [], first_of(shown, count, len(shown)), verdict)
+        count = max(1, min(len(details), longest // 12))
+        shown = first_of(_value_lines(details[:count], style, longest), count, len(details))
+        yield _assembled(style, [], [], shown, verdict)
         longest = longest * 4 // 5
     for shortest in verdicts:
         yield _assembled(style, [], [], [], [shortest])

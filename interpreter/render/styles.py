@@ -37,7 +37,7 @@ def _tag(name: str, role: str, form: str = "{}") -> str:
 STYLES = {
     "text": Style("text", inert.plain),
     "ansi": Style(
-"ansi",
+        "ansi",
         inert.plain,
         dropped=_ansi("2", "({})"),
         struck=_ansi("2;9") + "->",
@@ -50,7 +50,7 @@ STYLES = {
         neutral=_ansi("1"),
     ),
     "markdown": Style(
-"markdown",
+        "markdown",
         inert.markdown,
         dice="\\[{}\\]",
         dropped="~~({})~~",
@@ -62,7 +62,7 @@ STYLES = {
         bullet="- ",
     ),
     "html": Style(
-"html",
+        "html",
         inert.html,
         whole=_tag("pre", "roll"),
         dropped=_tag("del", "dropped", "({})"),

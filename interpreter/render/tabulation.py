@@ -38,7 +38,7 @@ def percent(share: float | Fraction) -> str:
 
 
 def figure(number: float | Fraction) -> str:
-    if number == 0 or 0.01 <= abs(number) < 1e12:
+    if number == 0 or 0.01 <= max(number, -number) < 1e12:
         return f"{float(number):.3f}".rstrip("0").removesuffix(".")
     if isinstance(number, float):
         return f"{number:.3g}"
@@ -75,7 +75,7 @@ def rows(all_odds: Sequence["Odds"]) -> list[Row]:
     columns = [_shares(odds, odds._weights) for odds in all_odds]
     together: Counter[Any] = Counter()
     for column in columns:
-        together.update(column)  # type: ignore[arg-type]
+        together.update(column)
     shown = dict(together.most_common(_MOST_NAMED + (len(together) == _MOST_NAMED + 1)))
     table = [Row(label(value), [column.get(value, 0.0) for column in columns]) for value in shown]
     if len(together) > len(shown):
@@ -158,9 +158,10 @@ def spread_text(odds: "Odds") -> str:
 def caveat(odds: "Odds") -> str | None:
     if not odds.exact:
         least, most = odds.interval(0.5)
-        return f"estimated from {odds.rolls:,} rolls; each per cent is within {(most - least) * 50:.2f} points (95% interval)"
+        margin = f"each per cent is within {(most - least) * 50:.2f} points (95% interval)"
+        return f"estimated from {odds.rolls:,} rolls; {margin}"
     if odds.unresolved:
-        return f"exact but for {figure(odds.unresolved)} of the probability, left unresolved in rolls without end"
+        return f"exact but for {float(odds.unresolved):.1e} of the probability, which is unresolved"
     return None
 
 

@@ -19,6 +19,6 @@ def start(shell: Shell) -> int:
     if console.is_capable(sys.stdout):
         from .prompt import converse
     else:
-        from .plain_prompt import converse  # type: ignore[assignment]
+        from .plain_prompt import converse
     converse(shell)
     return 0

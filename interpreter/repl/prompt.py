@@ -16,7 +16,7 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
-from .. import inert
+from .. import DiceError, inert
 from ..folders import state_folder
 from ..highlighting import DiceLexer
 from ..terminal import console
@@ -100,12 +100,11 @@ def _bindings(shell: Shell) -> KeyBindings:
 
 def _enter(shell: Shell, text: str) -> None:
     """A pasted ruleset is one entry, so its order is free. Several rolls or commands go one by one."""
-    entries = list(Entries(shell.session, iter(text.split("\n"))))
-    statement = re.compile(r"(\s*#.*\n)*\s*((let|rule|input|use|example|require)\b|#|\Z)", re.IGNORECASE)
-    if all(statement.match(entry) for _, entry in entries[:-1]) and not entries[-1][1].lstrip().startswith(
-        ":"
-    ):
+    try:
+        shell.session.engine.parse(text)
         entries = [(1, text)]
+    except DiceError:
+        entries = list(Entries(shell.session, iter(text.split("\n"))))
     for number, entry in entries:
         shell.enter(entry, None, number)
 

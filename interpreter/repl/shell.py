@@ -75,7 +75,9 @@ class Shell:
             if self.chatty:
                 console.complain(str(reply.waiting).replace(": error: ", ": warning: ", 1))
                 console.complain("It is kept, and will work once that is defined.")
-        if reply.result is None:
+        if reply.result is None or (
+            len(reply.defined) > 1 and not reply.has_value and not reply.result.faces
+        ):
             if reply.defined:
                 self.confirm(f"defined {', '.join(reply.defined)}")
         elif self.json and reply.has_value:

@@ -38,6 +38,8 @@ def source_from(rng: random.Random) -> Source:
                 places += getrandbits(8 * count + 16).to_bytes(count + 2, "little").translate(table, unfair)
             return list(places[:count])
         bits = (sides - 1).bit_length()
+        if count == 1 and (place := getrandbits(bits)) < sides:
+            return [place + 1]
         drawn: list[int] = []
         while count:
             place = getrandbits(bits)
@@ -87,7 +89,7 @@ class Script:
     """Faces given beforehand, and perhaps a source for those after them."""
 
     def __init__(self, faces: Iterable[Any], rest: Source | None) -> None:
-        if isinstance(faces, str | bytes) or not isinstance(faces, Iterable):
+        if isinstance(faces, (str, bytes)) or not isinstance(faces, Iterable):
             raise RollError("The given dice must be a list of faces, such as `[6, 2]`.")
         self.faces, self.rest, self.used = list(faces), rest, 0
 
@@ -107,7 +109,7 @@ class Script:
             raise RollError(f"Too many faces were given: the roll used {self.used} of {len(self.faces)}.")
 
     def _place(self, die: Die, face: Any, position: int) -> int:
-        if isinstance(face, bool) or not isinstance(face, int | float | Fraction):
+        if isinstance(face, bool) or not isinstance(face, (int, float, Fraction)):
             raise RollError(
                 f"Given face {position} is not a number.", hint="A text or record face is given by its place."
             )

@@ -34,7 +34,7 @@ class _Ahead(Run):
         self.limits, self.small = limits, small_bound(limits)
         self.steps, self.nodes = _MOST_STEPS, _MOST_NODES
 
-    def _wait(self, *arguments: Any) -> NoReturn:
+    def _wait(self, *arguments: Any, **named: Any) -> NoReturn:
         raise _MustWait
 
     run_out = recall = enter_host = modify = _wait
@@ -101,14 +101,14 @@ class _Body:
                 return self._choice(node)
             if isinstance(node, core.Call):
                 return self._call(node)
-            if isinstance(node, core.Apply | core.Roll | core.Modify | core.Label):
+            if isinstance(node, (core.Apply, core.Roll, core.Modify, core.Label)):
                 return self._with_simpler_parts(copy.copy(node))
-        # A loop is charged by what its body costs as written. So it stays so, and finds its names in the frame.
+        # A loop is charged by what its body costs as written, so it stays, and finds its names in the frame.
         lets = [core.Let(slot, Const(node.span, names[slot])) for slot in _slots_read(node) & names.keys()]
         return core.Block(node.span, lets, node) if lets else node
 
     def _with_simpler_parts(self, node: core.Apply | core.Roll | core.Modify | core.Label) -> Core:
-        if isinstance(node, core.Modify | core.Label):
+        if isinstance(node, (core.Modify, core.Label)):
             node.operand = self.simplified(node.operand)
         if isinstance(node, core.Label):
             return node
@@ -163,7 +163,9 @@ class _Body:
         rule, arguments = node.rule, dict(zip(node.slots, map(self.simplified, node.arguments), strict=True))
         known = {slot: argument.value for slot, argument in arguments.items() if isinstance(argument, Const)}
         if self.calls < _DEEPEST_CALL and not rule.constant and (known or not rule.recursive):
-            arguments = {slot: argument for slot, argument in arguments.items() if type(argument) is not Const}
+            arguments = {
+                slot: argument for slot, argument in arguments.items() if type(argument) is not Const
+            }
             rule = _Body(self.run, rule, known, self.calls + 1).as_rule(node.slots, tuple(arguments))
         return core.Call(node.span, rule, tuple(arguments), list(arguments.values()))
 

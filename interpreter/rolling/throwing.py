@@ -1,7 +1,7 @@
 """One roll's state, and the dice that it throws, in the order that the language promises."""
 
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 from ..evaluation.run import Run
@@ -10,7 +10,7 @@ from ..library.die import Die
 from ..library.plan import Follow, Plan
 from ..library.terms import Term, face_cost
 from ..limits import Limits, exceeded
-from ..values import Value, bounded
+from ..values import Number, Value, bounded
 from .randomness import Source
 
 # A die that awaits a roll: its index, what its last face called for, its faces, and its penalty.
@@ -47,12 +47,12 @@ class Throw(Run):
         values = self.draw(die, count, term.cost)
         dice = Dice([die] * count, values, range(first, first + count))
         if plan.triggers and any(map(term.first_follow, values)):
-            waiting = [
-                (index, follow, [(face, face, STOOD)], 0)
-                for index, face in enumerate(values)
-                if (follow := term.first_follow(face))
-            ]
+            waiting: list[_Waiting] = []
+            for index in compress(range(count), map(term.first_follow, values)):
+                face = values[index]
+                waiting.append((index, term.first_follow(face), [(face, face, STOOD)], 0))
             self._follow_up(dice, plan, waiting, term.cost, term)
+        total: Number
         if term.plain:
             total = dice.total = sum(values)
         elif term.symbolic:
@@ -103,7 +103,9 @@ class Throw(Run):
                 if term:
                     again = term.later_follow((face, spent))
                 else:
-                    again = plan.follow(dice.kinds[index], face, spent, dice.scorings and dice.scorings[index] or None)
+                    again = plan.follow(
+                        dice.kinds[index], face, spent, (dice.scorings and dice.scorings[index]) or None
+                    )
                 if again:
                     waiting.append((index, again, chain, penalty))
                 elif len(chain) > 1:

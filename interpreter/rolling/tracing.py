@@ -17,6 +17,7 @@ from ..values import Number, Value, as_number, simplest, weigh
 
 _DEEPEST = 24  # steps below this are recorded one after another, so that the tree pickles and prints
 _ROOM_FOR_VALUES = 200_000  # lists, records, texts and long numbers in the whole trace, in steps
+_COMMON = 10**9  # larger faces could be chosen to collide in a cache
 _ANY_DEPTH = Limits(depth=100)
 
 
@@ -24,13 +25,17 @@ _make = tuple.__new__  # twice as fast as a named tuple's own constructor
 
 
 @lru_cache(maxsize=2048)
-def _plain_die(sides: int, face: int, kept: bool = True, score: int | None = None) -> trace.Die:
+def _plain_die(sides: int, face: int | str, kept: bool = True, score: int | None = None) -> trace.Die:
     return trace.Die(sides, (trace.Face(face, face),), kept, score)
 
 
 def _plain_dice(node: core.Roll | core.Modify, faces: list[int]) -> tuple[trace.Die, ...]:
     assert isinstance(node, core.Roll) and node.term
     return tuple(map(_plain_die, repeat(node.term.die.sides), faces))
+
+
+def _is_common(face: Value) -> bool:
+    return -_COMMON < face < _COMMON if type(face) is int else type(face) is str and len(face) < 30
 
 
 def _traced_dice(dice: Dice) -> tuple[trace.Die, ...]:
@@ -40,7 +45,7 @@ def _traced_dice(dice: Dice) -> tuple[trace.Die, ...]:
     for index, face in enumerate(dice.values):
         sides, is_kept = dice.kinds[index].sides, kept is None or index in kept
         score = scores[index] if scores and scorings and scorings[index] else None
-        if type(face) is int and index not in chains:
+        if index not in chains and _is_common(face):
             traced.append(_plain_die(sides, face, is_kept, score))
         else:
             chain = [
@@ -99,7 +104,7 @@ class Tracer:
             what, first, value = self.log[end]
             kind = type(what)
             if kind is core.Roll or kind is core.Modify:
-                nodes.append(self._roll(what, value))
+                nodes.append(_roll(what, value))
                 continue
             if kind is core.Repeat:
                 chosen = _attempt_ends(self.log, first, end)[-value - 1]
@@ -110,13 +115,14 @@ class Tracer:
             if depth < _DEEPEST:
                 children, end = self._nodes(first, end, depth + 1), first
             nodes.append(trace.Step(*_heading(what), self._plain(value), children, kept))
-        return tuple(reversed(nodes))
+        return tuple(nodes[::-1])
 
-    def _roll(self, node: core.Roll | core.Modify, value: Any) -> trace.Roll:
-        if type(value) is list:
-            return _make(trace.Roll, (node.span, sum(value), _plain_dice(node, value)))
-        dice, value = value if type(value) is tuple else (value, value.total)
-        return _make(trace.Roll, (node.span, to_plain(value), _traced_dice(dice)))
+
+def _roll(node: core.Roll | core.Modify, value: Any) -> trace.Roll:
+    if type(value) is list:
+        return _make(trace.Roll, (node.span, sum(value), _plain_dice(node, value)))
+    dice, value = value if type(value) is tuple else (value, value.total)
+    return _make(trace.Roll, (node.span, to_plain(value), _traced_dice(dice)))
 
 
 def _heading(what: Any) -> tuple[str, str, Span]:

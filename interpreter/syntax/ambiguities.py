@@ -39,7 +39,7 @@ def check_leading_zero(token: Span, folded: str) -> None:
 
 
 def _last_operand(node: Node) -> Node:
-    while isinstance(node, nodes.Chain | nodes.Prefix | nodes.Binary):
+    while isinstance(node, (nodes.Chain, nodes.Prefix, nodes.Binary)):
         if isinstance(node, nodes.Chain):
             node = node.operands[-1]
         else:
@@ -53,7 +53,7 @@ def check_comparison(left: Node, operator: Span, spelling: str, right: Node) -> 
     if not isinstance(modifier, nodes.Modifier):
         modifier = None
     dice, value = last.span.excerpt(30), right.span.excerpt(20)
-    ends_in_notation = isinstance(last, nodes.Dice | nodes.RollAndKeep) or (modifier and modifier.short)
+    ends_in_notation = isinstance(last, (nodes.Dice, nodes.RollAndKeep)) or (modifier and modifier.short)
     if spelling == "!=" and ends_in_notation and last.span.end == operator.start:
         raise ParseError(
             "`!=` against the dice could be an explosion or a comparison.",
@@ -74,7 +74,7 @@ def check_comparison(left: Node, operator: Span, spelling: str, right: Node) -> 
 
 def check_run(node: nodes.Modified) -> None:
     first = node.run[0]
-    after_call = isinstance(node.operand, nodes.Call | nodes.Name | nodes.Field)
+    after_call = isinstance(node.operand, (nodes.Call, nodes.Name, nodes.Field))
     if after_call and isinstance(first, nodes.Modifier) and first.spelling in ("d", "k"):
         operand, written = node.operand.span.excerpt(30), first.span.excerpt(20)
         as_modifier = ("dl" if first.spelling == "d" else "kh") + written[1:]
@@ -97,7 +97,7 @@ def check_run(node: nodes.Modified) -> None:
                 value = value.owner
             if isinstance(value, nodes.Name) and value.name.lower() in RUN_WORDS:
                 raise ParseError(
-                    f"`{modifier.spelling}` needs a value here, and {quote(value.name)} is a modifier's word.",
+                    f"`{modifier.spelling}` needs a value, and {quote(value.name)} is a modifier's word.",
                     value.span,
                     f"If it is your own name, put it in parentheses: `({value.name})`.",
                 )

@@ -75,7 +75,7 @@ class Builder:
             heading = re.match(r"(?:[ \n]|#(?!#).*)*((?: *##.*\n?)*)", self.folded)
             assert heading is not None
             first = statements[0] if statements else None
-            belongs_to_first = isinstance(first, nodes.Let | nodes.Rule | nodes.Input) and not self.folded[
+            belongs_to_first = isinstance(first, (nodes.Let, nodes.Rule, nodes.Input)) and not self.folded[
                 heading.end() : first.span.start
             ].strip(" ")
             if not belongs_to_first:

@@ -59,4 +59,7 @@ def fold(text: str) -> str:
 
 
 def normal_name(name: str) -> str:
-    return name if name.isascii() else unicodedata.normalize("NFC", name.translate(_NARROW))
+    """In NFC. That is quadratic in a run of combining marks, so a name of absurd length stays as it is."""
+    if name.isascii() or len(name) > 1000:
+        return name
+    return unicodedata.normalize("NFC", name.translate(_NARROW))

@@ -7,6 +7,7 @@ from ..errors import ParseError, did_you_mean, quote
 from ..source import Span
 from .vocabulary import MODIFIER_WORDS, REPETITION_WORDS, RESERVED
 
+_COMPARING = ("<", ">", "<=", ">=", "==", "!=", "vs", "≤", "≥", "≠")
 _DIE = r"[0-9]*d[0-9%f]+"
 _SHORT = r"(?:[kd][hl][0-9]*|(?:k|r[ro]?|min?|max?)[0-9<>]\S*|!+p?)"
 
@@ -26,7 +27,8 @@ _HABITS = [
         "Write `{0}!{1}` for an extra die, or `{0}!!{1}` to add to it.",
     ),
     (r"(\S*d\S*)", r"cs([<>=]*[0-9]*)", "To count successes, write `{0} succ{1}`."),
-    (r"(\S*d\S*)", r"c?f([<>=]*[0-9]+)", "To count failures against successes, write `{0} fail{1}`."),
+    (r"(\S*d[0-9]+)([<>=]+[0-9]+)", r"c?f([<>=]*[0-9]+)", "To count, write `{0} succ{1} fail {2}`."),
+    (r"(\S*d\S*)", r"c?f([<>=]*[0-9]+)", "To count failures against successes, write `{0} fail {1}`."),
     (r"(\S*d\S*)", r"(r[ro]?)(?![a-z])", "A short reroll needs its test, as in `{0}{1}1`."),
     (r"(\S*d\S*)", r"k(?![a-z])", "Write `{0}kh` for the highest die, or say how many to keep: `{0}k3`."),
     (r"(\S*d[0-9]+)", r"s[ad]?(?![a-z])", "To sort the dice, write `sorted({0})`."),
@@ -118,9 +120,11 @@ def explain(token: Span, folded: str, accepted: set[str], previous: str, bracket
         return ParseError(
             f"{quote(span.text)} is reserved, and cannot be a name.", span, "Choose another name."
         )
-    if "PLUS" in accepted and "NUMBER" not in accepted:
+    if "NUMBER" not in accepted and ("PLUS" in accepted or ("AND" in accepted and word[0] in _COMPARING)):
         hint = habit or _after_a_value(word[0], accepted, previous)
         return ParseError(f"{quote(span.text)} cannot follow what stands before it.", span, hint)
+    if "REPEAT" in accepted and not habit:
+        habit = _after_a_loose_form(word[0])
     return ParseError(f"Expected {wanted} here, not {quote(span.text)}.", span, habit)
 
 
@@ -156,8 +160,14 @@ def _habit(span: Span, folded: str) -> str | None:
     return None
 
 
+def _after_a_loose_form(word: str) -> str | None:
+    if word in ("+", "-", "*", "/", *MODIFIER_WORDS):
+        return "To go on from a whole repetition, put it in parentheses: `(1d20 best_of(2)) + 1`."
+    return None
+
+
 def _after_a_value(word: str, accepted: set[str], previous: str) -> str | None:
-    if word in ("<", ">", "<=", ">=", "==", "!=", "vs", "≤", "≥", "≠"):
+    if word in _COMPARING:
         return "Comparisons do not chain: write `a < b and b < c`."
     if word == "=":
         return "To compare, write `==`. To name a value, write `let name = ...`."

@@ -250,7 +250,8 @@ Definition = Let | Rule | Input | Use
 
 
 def children(node: Node) -> Iterator[Node]:
-    for name in node.__match_args__[1:]:
+    fields: tuple[str, ...] = node.__match_args__
+    for name in fields[1:]:
         part = getattr(node, name)
         if isinstance(part, Node):
             yield part

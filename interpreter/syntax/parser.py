@@ -150,7 +150,7 @@ def _check_depth(script: nodes.Script, limits: Limits) -> None:
     waiting: list[tuple[nodes.Node, int]] = [(script, 0)]
     while waiting:
         node, depth = waiting.pop()
-        if isinstance(node, nodes.Prefix | nodes.Field | nodes.Repetition | nodes.If):
+        if isinstance(node, (nodes.Prefix, nodes.Field, nodes.Repetition, nodes.If)):
             depth += 1
         if depth > limits.depth or (isinstance(node, nodes.Modified) and len(node.run) > limits.depth):
             raise exceeded(limits, "depth", node.span)

@@ -82,7 +82,8 @@ def _statement(node: Node) -> str:
         case nodes.Parameter():
             return f"{'roll ' * node.rolls}{node.name}{_optional(' = ', node.default)}"
         case nodes.Rule():
-            return f"rule {signature(node)} {'' if isinstance(node.body, nodes.Block) else '= '}{unparse(node.body)}"
+            equals = "" if isinstance(node.body, nodes.Block) else "= "
+            return f"rule {signature(node)} {equals}{unparse(node.body)}"
         case nodes.Input():
             return f"input {node.name}{_optional(' = ', node.default)}"
         case nodes.Use():
@@ -103,7 +104,7 @@ def signature(rule: nodes.Rule) -> str:
 
 
 def _lines(statements: Iterable[Node]) -> str:
-    text = []
+    text: list[str] = []
     for statement in statements:
         line = doc_lines(getattr(statement, "doc", "")) + unparse(statement)
         if text:

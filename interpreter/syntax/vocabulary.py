@@ -67,7 +67,8 @@ KEYWORDS = (
     (
         "example",
         'example "title" rolling FACES { expect c }',
-        "A test, run by `dicelang test`. In it, `chance(e)` and `mean(e)` give exact odds, and `within` a margin.",
+        "A test, run by `dicelang test`. "
+        "In it, `chance(e)` and `mean(e)` give exact odds, and `within` a margin.",
         'example "doubles" rolling 3, 3 { expect 2d6 == 6 }; 2d6',
     ),
 )
@@ -79,4 +80,6 @@ def notation_hint(name: str) -> str | None:
         return f"A name as the count needs parentheses: `({found[1]}){found[2]}`."
     if found := re.fullmatch(r"[kKwWкКдД]([0-9]+)", name):
         return f"A die is written `d{found[1]}`."
+    if name in ("L", "H"):
+        return f"To drop a die, write `4d6d{name.lower()}1`. A variable needs a value: `--set {name}=3`."
     return None

@@ -10,8 +10,14 @@ from . import console
 
 _ALSO_UNDER = {
     **dict.fromkeys(("expect", "rolling", "within", "chance", "mean"), "example"),
-    "then": "if", "else": "if", "in": "for", "as": "use", "once": "reroll", "on": "explode",
-    "highest": "keep", "lowest": "keep",
+    "then": "if",
+    "else": "if",
+    "in": "for",
+    "as": "use",
+    "once": "reroll",
+    "on": "explode",
+    "highest": "keep",
+    "lowest": "keep",
 }
 
 
@@ -108,9 +114,13 @@ def topic(session: Session, word: str) -> str:
     names = session.engine.rulesets()
     if not owner and word not in names:
         qualified = [f"{ruleset}.{word}" for ruleset in names if _has_rule(session, ruleset, word)]
-        hint = f"Try {', '.join(map(quote, qualified))}." if qualified else None
-        hint = hint or did_you_mean(word, [*names, *own, *(entry.name for entry in reference())])
-        raise CheckError(f"There is no help on {quote(word)}.", hint=hint or "`help` alone lists the topics.")
+        near = did_you_mean(word, [*names, *own, *(entry.name for entry in reference())])
+        hint = (
+            f"Try {', '.join(map(quote, qualified))}."
+            if qualified
+            else near or "`help` alone lists the topics."
+        )
+        raise CheckError(f"There is no help on {quote(word)}.", hint=hint)
     ruleset = session.engine.load(word)
     return "\n".join([_wrapped(ruleset.doc or ruleset.name), "", "Rules:", *rule_list(ruleset)])
 

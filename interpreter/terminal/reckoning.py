@@ -10,7 +10,7 @@ from .progress import progress_bar
 
 
 class Method(NamedTuple):
-    """With `rolls` left open, an estimate stops at 100,000 or when it has had the work that exact odds may."""
+    """With `rolls` left open, an estimate stops at 100,000, or after as much work as exact odds get."""
 
     limits: Limits
     exact: bool = False

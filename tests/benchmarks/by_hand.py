@@ -46,7 +46,15 @@ def scion_action(skill, attribute, difficulty=1, enhancement=0, complications=()
             left -= cost
             bought.append(cost)
     botch = rolled == 0 and 1 in faces
-    return {"success": success, "rolled": rolled, "total": total, "botch": botch, "suffered": suffered, "stunts": bought, "left": left}
+    return {
+        "success": success,
+        "rolled": rolled,
+        "total": total,
+        "botch": botch,
+        "suffered": suffered,
+        "stunts": bought,
+        "left": left,
+    }
 
 
 def _sea_simple(trait, knack, target):
@@ -66,7 +74,10 @@ def _sea_simple(trait, knack, target):
 
 
 def sea_contested(actor, opponent, actor_knack=0, opponent_knack=0):
-    first, second = _sea_simple(actor, actor_knack, 5 * opponent), _sea_simple(opponent, opponent_knack, 5 * actor)
+    first, second = (
+        _sea_simple(actor, actor_knack, 5 * opponent),
+        _sea_simple(opponent, opponent_knack, 5 * actor),
+    )
     ranks = [(side["success"], side["total"]) for side in (first, second)]
     if not first["success"] and not second["success"]:
         winner = "neither"

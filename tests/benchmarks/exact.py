@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import itertools
 import statistics
 import sys
 import time
@@ -18,6 +19,7 @@ with warnings.catch_warnings():
     from dyce import H, P
 
 DEPTH = 9
+_COMMENTS = itertools.count()  # so that each text is new
 
 
 def _fresh(sides):
@@ -30,7 +32,9 @@ def _ice_keep(rolled, kept):
 
 
 def _ice_pool(count):
-    return count @ _fresh(10).map({10: 1 + icepool.Again} | {n: int(n >= 8) for n in range(1, 10)}, again_depth=DEPTH)
+    return count @ _fresh(10).map(
+        {10: 1 + icepool.Again} | {n: int(n >= 8) for n in range(1, 10)}, again_depth=DEPTH
+    )
 
 
 def _dyce_endless(worth):
@@ -57,8 +61,16 @@ LARGE = [
         lambda: (side := _ice_keep(10, 5)) > side,
         lambda: (side := _dyce_keep(10, 5)).gt(side),
     ),
-    ("pool 30d10 succ>=8 reroll 10", lambda: _ice_pool(30), lambda: 30 @ _dyce_endless(lambda n: int(n >= 8))),
-    ("pool 100d10 succ>=8 reroll 10", lambda: _ice_pool(100), lambda: 100 @ _dyce_endless(lambda n: int(n >= 8))),
+    (
+        "pool 30d10 succ>=8 reroll 10",
+        lambda: _ice_pool(30),
+        lambda: 30 @ _dyce_endless(lambda n: int(n >= 8)),
+    ),
+    (
+        "pool 100d10 succ>=8 reroll 10",
+        lambda: _ice_pool(100),
+        lambda: 100 @ _dyce_endless(lambda n: int(n >= 8)),
+    ),
     ("50d20kh25", lambda: _fresh(20).highest(50, 25), lambda: (50 @ P(20)).at(slice(-25, None))),
 ]
 SMALL = [
@@ -75,7 +87,11 @@ def _caches():
     """icepool remembers in functions and in evaluators; dyce and dicelang, in functions."""
     held = gc.get_objects()
     functions = [thing for thing in held if type(thing) is type(_caches)]
-    ours = [f.cache_clear for f in functions if f.__module__.startswith(("dicelang.probability", "dicelang.library"))]
+    ours = [
+        f.cache_clear
+        for f in functions
+        if f.__module__.startswith(("dicelang.probability", "dicelang.library"))
+    ]
     theirs = [f.cache_clear for f in functions if f.__module__.startswith(("icepool", "dyce"))]
     evaluators = [thing for thing in held if MultisetEvaluatorBase in type(thing).__mro__]
     return ours, theirs + [lambda e=e: vars(e).pop("_cache", None) for e in evaluators]
@@ -91,7 +107,7 @@ def _afresh(work, side):
 
 
 def _ours(text):
-    return _afresh(lambda: dicelang.Engine().odds(text).mean, 0)
+    return _afresh(lambda: dicelang.odds(f"{text}#{next(_COMMENTS)}").mean, 0)
 
 
 def _peer(make):
@@ -128,7 +144,15 @@ def large():
         dyce = _dyce_time(text, with_dyce)
         beats_dyce &= dyce is None or ours <= dyce
         ratios.append(theirs / ours)
-        rows.append([f"`{text}`", duration(ours), duration(theirs), duration(dyce) if dyce else "stopped", ratio(ratios[-1])])
+        rows.append(
+            [
+                f"`{text}`",
+                duration(ours),
+                duration(theirs),
+                duration(dyce) if dyce else "stopped",
+                ratio(ratios[-1]),
+            ]
+        )
     mean = statistics.geometric_mean(ratios)
     table(
         "Exact odds",

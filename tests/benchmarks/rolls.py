@@ -49,8 +49,8 @@ def check_alike(text, *rollers):
 
 
 def _unseen(text):
-    """Spaces in a new pattern each time. d20's cache ignores spaces, so it is emptied instead."""
-    return (text + "".join(spaces) for spaces in itertools.cycle(itertools.product(" \t", repeat=13)))
+    """A new comment each time. d20 takes none, so its cache is emptied instead."""
+    return (f"{text}#{number}" for number in itertools.count())
 
 
 def _compare(title, pair, mean_target, least_target, floor=False):
@@ -99,15 +99,19 @@ def unseen():
     _compare("A text never seen", pair, 1, 1)
 
 
+def _rule_times(text, plain, field):
+    assert plain().keys() == dicelang.roll(text).value.keys()
+    check_alike(f"{text}.{field} + 0", lambda: plain()[field], lambda: dicelang.roll(text).value[field])
+    return best_times(lambda: dicelang.roll(text).total, plain)
+
+
 def rules():
     rows, ratios = [], []
-    for text, plain, figure in [
+    for text, plain, field in [
         ("scion.action(3, 3)", lambda: by_hand.scion_action(3, 3), "total"),
         ("seventh_sea.contested(3, 5)", lambda: by_hand.sea_contested(3, 5), "success"),
     ]:
-        assert plain().keys() == dicelang.roll(text).value.keys()
-        check_alike(f"{text}.{figure} + 0", lambda: plain()[figure], lambda: dicelang.roll(text).value[figure])  # noqa: B023
-        ours, theirs = best_times(lambda: dicelang.roll(text).total, plain)  # noqa: B023
+        ours, theirs = _rule_times(text, plain, field)
         ratios.append(ours / theirs)
         rows.append([f"`{text}`", duration(ours), duration(theirs), ratio(ratios[-1])])
     table("Rules", ["Text", "dicelang", "By hand", "Slower by"], rows, ("within 5×", max(ratios) <= 5))
@@ -126,11 +130,13 @@ def simulation():
 def _process(command):
     """CPU seconds and peak megabytes. A small parent starts it, since a child's peak counts its parent's."""
     watcher = (
-        "import os, sys; pid = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); _, status, used = os.wait4(pid, 0);"
-        "print(status, used.ru_utime + used.ru_stime, used.ru_maxrss)"
+        "import os, sys; pid = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "_, status, used = os.wait4(pid, 0); print(status, used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    output = subprocess.check_output([sys.executable, "-S", "-c", watcher, *command], text=True, env=environment)
+    output = subprocess.check_output(
+        [sys.executable, "-S", "-c", watcher, *command], text=True, env=environment
+    )
     status, seconds, peak = output.splitlines()[-1].split()
     assert status == "0"
     return float(seconds), int(peak) / (1 << 20 if sys.platform == "darwin" else 1 << 10)
@@ -143,6 +149,12 @@ def start_up():
     }
     runs = [[_process(command) for command in commands.values()] for _ in range(ROUNDS)][1:]
     ours, theirs = (min(column) for column in zip(*runs, strict=True))
-    rows = [[name, duration(time), f"{size:.0f} MB"] for name, (time, size) in zip(commands, (ours, theirs), strict=True)]
-    verdicts = (f"{ratio(theirs[0] / ours[0])}, target 1×", ours[0] <= theirs[0]), ("under 40 MB", ours[1] < 40)
+    rows = [
+        [name, duration(time), f"{size:.0f} MB"]
+        for name, (time, size) in zip(commands, (ours, theirs), strict=True)
+    ]
+    verdicts = (
+        (f"{ratio(theirs[0] / ours[0])}, target 1×", ours[0] <= theirs[0]),
+        ("under 40 MB", ours[1] < 40),
+    )
     table("A whole process", ["Command", "Time", "Memory"], rows, *verdicts)

@@ -16,7 +16,7 @@ _RULES = {
     "maybe": "rule maybe(c, roll e) = if c then e else 0",
     "down": "rule down(n) = if n <= 0 then 0 else 1d2 + down(min(n, 2) - 1)",
     "until": "rule until = if 1d4 > 1 then 0 else 1 + until",
-    "chase": "rule chase(n) = if n <= 0 or n >= 3 then n else match 1d4 { 1: chase(n), 2: chase(3 - n), else: n }",
+    "chase": "rule chase(n) = if abs(n) > 2 then n else match 1d4 { 1: chase(n), 2: chase(3 - n), else: n }",
     "tally": "rule tally(r) = {hits: r succ>=2, ones: r count 1}",
     "same": "rule same(r) = r",
     "best": "rule best(r) = r keep highest 1",
@@ -26,16 +26,27 @@ _FORMS = {
     "number": [
         *("{dice}", "{number} + {number}", "{number} - {number}", "{number} * {number}", "-{number}"),
         *("{number} / 2", "{number} // 2", "{number} % 3", "6 / {number}", "{truth} + {truth}"),
-        *("min({number}, {number})", "max({number}, {number})", "max({dice})", "min({list})", "abs({number})"),
+        *(
+            "min({number}, {number})",
+            "max({number}, {number})",
+            "max({dice})",
+            "min({list})",
+            "abs({number})",
+        ),
         *("floor({number})", "ceil({number})", "round({number} / 2)", "twice({number})", "{dice}[fire]"),
         *("sum({list})", "len({list})", "len({dice})", "at({list}, {place})", "longest_run({list})"),
-        *("at(sets({list}), 1).count", "at(sets({dice}), {place}).face", "len(sets({dice}))", "{record}.total"),
+        *(
+            "at(sets({list}), 1).count",
+            "at(sets({dice}), {place}).face",
+            "len(sets({dice}))",
+            "{record}.total",
+        ),
         *("{number} best_of(2)", "{number} worst_of(1d2)", "if {truth} then {number} else {number}"),
         "match {number} {{ {test}: {number}, {test}: 7, else: {number} }}",
         *("pool {scored} + {number}", "pool 2d3 succ>=2 reroll 3 once - 1", "pool 1d4 succ>=3 reroll 4"),
         *("bump({number})", "bump(by = {number}, n = 1)", "again({number})", "maybe({truth}, {number})"),
         *("down({number})", "until", "chase({number})", "tally({dice}).hits", "walk({list})", "{record} + 1"),
-        *("2d{{{{a: 1}}, {{a: 1, b: 2}}, {{}}}}", "(2d{{{{a: 1}}, {{b: 2}}}}).b", "{words} count \"x\""),
+        *("2d{{{{a: 1}}, {{a: 1, b: 2}}, {{}}}}", "(2d{{{{a: 1}}, {{b: 2}}}}).b", '{words} count "x"'),
     ],
     "truth": [
         *("{number} {compare} {number}", "{dice} {compare} 3", "{truth} and {truth}", "{truth} or {truth}"),
@@ -50,8 +61,21 @@ _FORMS = {
     ],
     "scored": ["{term} succ {test}", "{dice} count {test}", "{term} succ {test} fail {test}"],
     "list": [
-        *("{dice}", "[{number}, {number}]", "sorted({list})", "reversed({list})", "rest({list})", "1..{number}"),
-        *("faces({dice})", "sides({dice})", "join({list}, [2])", "flatten([{list}, {list}])", "{number} times(2)"),
+        *(
+            "{dice}",
+            "[{number}, {number}]",
+            "sorted({list})",
+            "reversed({list})",
+            "rest({list})",
+            "1..{number}",
+        ),
+        *(
+            "faces({dice})",
+            "sides({dice})",
+            "join({list}, [2])",
+            "flatten([{list}, {list}])",
+            "{number} times(2)",
+        ),
         *("[x + {number} for x in {list}]", "[x for x in {list} if x {compare} {number}]", "{dice} times(2)"),
         *("[x * x for x in {dice} if x > 1]", "[s.count for s in sets({list})]", "pair({number}, 1)"),
         *("[s.face for s in sets({dice}) if s.count >= 2]", "[x for x in {dice} if x {compare} 2]"),
@@ -84,7 +108,9 @@ class _Writer:
     def late(self):
         n = self.pick([1, 1, 2, 0, "(1d2)"])
         ends = [f"keep highest {n}", f"keep lowest {n}", f"drop lowest {n}", f"drop highest {n}"]
-        return self.pick([*ends, "min 2", "max 2", *(f"{w} {self.pick(_TESTS)}" for w in ("succ", "count", "fail"))])
+        return self.pick(
+            [*ends, "min 2", "max 2", *(f"{w} {self.pick(_TESTS)}" for w in ("succ", "count", "fail"))]
+        )
 
     def modifier(self):
         if self.random.randrange(5) < 3:
@@ -93,12 +119,18 @@ class _Writer:
         return self.pick([f"{word} {self.pick(_TESTS)} once"] * 3 + [f"{word} 3"])
 
     def term(self):
-        dice = self.pick(["2d3", "3d2", "3d3", "1d4", "2d2", "0d3", "(1d2)d3", "2dF", "2d{1, 1, 3}", "2d(1d2 + 1)", "4d2"])
+        dice = self.pick(
+            ["2d3", "3d2", "3d3", "1d4", "2d2", "0d3", "(1d2)d3", "2dF", "2d{1, 1, 3}", "2d(1d2 + 1)", "4d2"]
+        )
         modifiers = [self.modifier() for _ in range(self.pick([0, 0, 1, 1, 2, 3]))]
         return " ".join([dice, *sorted(modifiers, key=lambda modifier: not modifier.startswith("extra"))])
 
     def expression(self, kind, depth):
-        known = [name for name, held in self.names if held == kind or (held == "dice" and kind in ("number", "list"))]
+        known = [
+            name
+            for name, held in self.names
+            if held == kind or (held == "dice" and kind in ("number", "list"))
+        ]
         if known and self.random.randrange(3) < (2 if depth <= 1 else 1):
             return self.pick(known)
         if depth <= 0 and kind != "scored":
@@ -140,10 +172,49 @@ def random_program(random):
 
 
 _SCRAPS = [
-    *"()[]{},;:.+-*/%!<>=\"#\\\n dk019",
-    *("..", "!!", "kh", "r1", "dF", "d%", "1e9", "9" * 30, "0.5", "\u2212", "\u200b", "\u201c", "\x00", "\ud800", "é"),
-    *(" let ", " rule ", " if ", " else ", " pool ", " times(99) ", " explode ", " vs ", " use ", " roll ", " in "),
-    *(" example ", " expect ", " input ", " require ", " match ", "scion.", "chance(", " once ", " keep ", "[x]"),
+    *'()[]{},;:.+-*/%!<>="#\\\n dk019',
+    *(
+        "..",
+        "!!",
+        "kh",
+        "r1",
+        "dF",
+        "d%",
+        "1e9",
+        "9" * 30,
+        "0.5",
+        "\u2212",
+        "\u200b",
+        "\u201c",
+        "\x00",
+        "\ud800",
+        "é",
+    ),
+    *(
+        " let ",
+        " rule ",
+        " if ",
+        " else ",
+        " pool ",
+        " times(99) ",
+        " explode ",
+        " vs ",
+        " use ",
+        " roll ",
+        " in ",
+    ),
+    *(
+        " example ",
+        " expect ",
+        " input ",
+        " require ",
+        " match ",
+        "scion.",
+        "chance(",
+        " once ",
+        " keep ",
+        "[x]",
+    ),
 ]
 
 

@@ -1,0 +1,96 @@
+"""How a built-in function is declared, and what the declarations share."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import TypeVar
+
+from ..limits import Meter
+from ..values import (
+    Value,
+    members,
+    weigh,
+)
+from .dice import member_face
+from .operation import Fold, Operation, Reads, Wanted
+
+_Code = TypeVar("_Code", bound=Callable[..., Value])
+
+
+class Function(Operation):
+    """`usage` gives the name and the parameters: `[, x]` is optional, and `...` any number more."""
+
+    fold: Callable[[Wanted], Fold] | None = None
+    highest: bool | None = None  # set if it picks the member at one end of the ranking
+
+    def __init__(
+        self, usage: str, doc: str, example: str, run: Callable[..., Value], *reads: Reads, gives: str | None
+    ) -> None:
+        name, _, parameters = usage.partition("(")
+        super().__init__(name, run, reads, gives, 3)
+        self.usage, self.doc, self.example = usage, doc, example
+        required = parameters.partition("[")[0].replace(", ...", "")
+        self.fewest = required.count(",") + 1
+        self.most = None if "..." in parameters else parameters.count(",") + 1
+
+
+FUNCTIONS: dict[str, Function] = {}
+
+
+def built_in(
+    usage: str, doc: str, example: str, *reads: Reads, gives: str | None
+) -> Callable[[_Code], _Code]:
+    def declare(run: _Code) -> _Code:
+        function = Function(usage, doc, example, run, *reads, gives=gives)
+        FUNCTIONS[function.name] = function
+        return run
+
+    return declare
+
+
+def listed(meter: Meter, value: Value) -> Sequence[Value]:
+    items = members(value)
+    meter.charge(len(items))
+    return items
+
+
+def keys_of(meter: Meter, value: Value) -> Sequence[Value]:
+    """The members as numbers or texts, charged for being sorted."""
+    items = listed(meter, value)
+    if all([type(item) is int for item in items]):
+        meter.charge(len(items) >> 1)
+        return items
+    keys = tuple(map(member_face, items))
+    for _ in range(1 + len(keys).bit_length() // 4):  # comparing fractions and texts is slow
+        weigh(meter, keys)
+    return keys
+
+
+def rank(key: Value) -> tuple[bool, Value]:
+    """Numbers sort before texts."""
+    return type(key) is str, key
+
+
+# Numbers.
+
+
+def built_in_fold(
+    usage: str, doc: str, example: str, gives: str
+) -> Callable[[Callable[[Wanted], Fold]], None]:
+    def declare(make_fold: Callable[[Wanted], Fold]) -> None:
+        start, step, finish, _ = make_fold(Wanted())
+
+        def run(meter: Meter, value: Value) -> Value:
+            # Sorted and not hashed, since a text could choose values that share a hash.
+            keys = keys_of(meter, value)
+            ranked = sorted(keys, key=rank if str in map(type, keys) else None, reverse=True)
+            counts = [(key, len(list(alike))) for key, alike in groupby(ranked)]
+            meter.charge(len(keys) // 2 + len(counts) * (4 + len(counts) // 200 * (gives == "list")))
+            state = start
+            for key, count in counts:
+                state = step(state, key, count)
+            return finish(state)
+
+        built_in(usage, doc, example, Reads.NUMBERS, gives=gives)(run)
+        FUNCTIONS[usage.partition("(")[0]].fold = make_fold
+
+    return declare

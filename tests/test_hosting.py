@@ -1,0 +1,199 @@
+"""The host's side: variables, files, loaders, functions, threads and processes."""
+
+import pickle
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from fractions import Fraction
+from types import MappingProxyType
+
+import pytest
+
+import dicelang
+from dicelang import CheckError, DiceError, Engine, LimitError, Limits, RollError
+
+
+def test_variables():
+    sheet = {
+        "a": 0.1,
+        "b": (1, 2),
+        "c": MappingProxyType({"d": True, "unread": object()}),
+        "unread": object(),
+    }
+    assert dicelang.roll("[a, b, c.d]", sheet).value == [Fraction(1, 10), [1, 2], True]
+    assert dicelang.roll("let own = c; own.d", sheet).value is True
+    assert dicelang.roll("let x = 1; rule f = x; f", {"x": 5, "f": 6}).value == 1
+
+
+@pytest.mark.parametrize("value", [object(), None, float("nan"), {1, 2}, [object()], {"k": object()}, print])
+@pytest.mark.parametrize("text", ["x", "x.__class__"])
+def test_no_python_object_gets_in(text, value):
+    with pytest.raises(RollError):
+        dicelang.roll(text, {"x": value})
+
+
+def test_a_program_is_a_variable_that_rolls_afresh():
+    sheet = {"sword": {"damage": dicelang.compile("1d8 + might")}, "might": 3}
+    assert dicelang.roll("sword.damage + sword.damage", sheet, dice=[1, 8]).total == 15
+    with pytest.raises(RollError, match="itself"):
+        dicelang.roll("x", {"x": dicelang.compile("x + 1")})
+
+
+def test_a_program_knows_its_inputs_and_its_source():
+    program = dicelang.compile("input luck=0; rule f=luck\n1D20+bonus+f VS ac")
+    assert program.inputs == ("bonus", "luck", "ac")
+    assert str(program) == "input luck = 0\nrule f = luck\n1d20 + bonus + f vs ac"
+
+
+def test_rules_from_python():
+    ruleset = dicelang.loads("## Twice.\nrule twice(roll e, plus = 0) = e + e + plus\nrule _hidden = 1")
+    rule = ruleset["twice"]
+    assert (list(ruleset), rule.doc, rule.parameters, rule.parameters[1].default) == (
+        ["twice"],
+        "Twice.",
+        ("e", "plus"),
+        "0",
+    )
+    call = rule(dicelang.compile("d6"), plus=0.5)
+    assert (str(call), call.roll(dice=[1, 6]).total) == ("twice(d6, plus = 0.5)", 7.5)
+    with pytest.raises(CheckError, match="plus"):
+        rule(1, pluss=2)
+    with pytest.raises(DiceError):
+        ruleset.roll("_hidden()")
+
+
+@pytest.fixture
+def folder(home):
+    (home / "open/inner").mkdir(parents=True)
+    (home / "open/inner/a.dice").write_text('use "../b.dice"\nrule f = b.f + 1')
+    (home / "open/b.dice").write_text("rule f = 1")
+    (home / "open/notes.txt").write_text("SECRET")
+    (home / "hidden.dice").write_text("SECRET ?")
+    (home / "open/link.dice").symlink_to(home / "hidden.dice")
+    return home / "open"
+
+
+def test_paths_open_their_files(folder):
+    engine = Engine(paths=[folder])
+    assert engine.roll('use "inner/a.dice"; a.f + b.f()').total == 3
+    (folder / "b.dice").write_text("rule f = 5")
+    assert engine.roll('use "inner/a.dice"; a.f + b.f()').total == 11
+
+
+@pytest.mark.parametrize(
+    "path", ["../hidden.dice", "{home}/hidden.dice", "link.dice", "notes.txt", "../open/b.dice", "\x00"]
+)
+def test_nothing_else_can_be_read_or_told_from_missing(folder, home, path):
+    for engine in (Engine(paths=[folder]), Engine()):
+        with pytest.raises(DiceError) as caught:
+            engine.roll(f'use "{path.format(home=home)}" as x; 1')
+        assert "SECRET" not in str(caught.value)
+        assert caught.value.message.startswith("There is no ruleset")
+
+
+def test_a_file_that_the_host_names_may_use_its_own_folder(folder):
+    (folder / "top.dice").write_text('use "inner/a.dice"\nrule f = a.f')
+    assert dicelang.load(folder / "top.dice").roll("f").total == 2
+    with pytest.raises(CheckError, match="no ruleset"):
+        dicelang.load(folder / "inner/a.dice")
+    with pytest.raises(CheckError, match="no ruleset"):
+        dicelang.load(folder / "top.dice").roll('use "b.dice"; 1')
+
+
+def test_the_search_path_wins_and_may_build_on_what_is_shipped(folder):
+    (folder / "fate.dice").write_text('use fate as base\nrule ladder(n) = base.ladder(n) + "!"')
+    assert Engine(paths=[folder]).roll("fate.ladder(1)").value == "average!"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_files_as_editors_save_them(home, encoding, line_end):
+    (home / "a.dice").write_bytes(f'## é{line_end}rule f = "é"{line_end}rule g = f'.encode(encoding))
+    result = Engine(paths=[home]).roll("a.g()")
+    assert (result.value, len(result.warnings)) == ("é", encoding == "cp1252")
+
+
+def test_a_loader_is_asked_first_and_afresh(folder):
+    texts = {"b": "rule f = c.f()", "c": "rule f = 7"}
+    engine = Engine(paths=[folder], loader=texts.get)
+    assert [engine.roll("b.f()").total for _ in range(3)] == [7, 7, 7]
+    program = engine.compile("b.f()")
+    texts["c"] = "rule f = 8"
+    assert (engine.roll("b.f()").total, program.roll().total) == (8, 7)
+    del texts["b"]
+    assert engine.roll("b.f()").total == 1
+
+
+def test_loaders_that_go_wrong():
+    with pytest.raises(CheckError, match="circle"):
+        Engine(loader={"a": "use b", "b": "use a"}.get).roll("use a; 1")
+    with pytest.raises(LimitError):
+        Engine(loader=lambda name: f"use {name}a\nuse {name}b").roll("use a; 1")
+    with pytest.raises(LimitError):
+        Engine(limits=Limits(source=20), loader=lambda name: " " * 21).roll("use a; 1")
+    with pytest.raises(DiceError) as caught:
+        Engine(loader=lambda name: 1 / 0).roll("a.f()")
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+
+
+def test_host_functions():
+    engine = Engine(
+        functions={"invert": lambda x: Fraction(1, x), "leak": lambda: object(), "min": lambda a, b: 0}
+    )
+    assert engine.roll("invert(2d1)").value == Fraction(1, 2)
+    assert engine.roll("seventh_sea.roll_and_keep(2, 1)", dice=[3, 4]).value == 4
+    for text in ("invert(0)", "rule f(n) = invert(n); f(d1 - 1)"):
+        for method in (engine.roll, engine.odds):
+            with pytest.raises(RollError) as caught:
+                method(text)
+            assert isinstance(caught.value.__cause__, ZeroDivisionError)
+    with pytest.raises(RollError):
+        engine.roll("leak()")
+
+
+def test_threads_share_an_engine_and_a_program():
+    engine = Engine()
+    program = engine.compile("scion.action(3, 3, 1, n)")
+
+    def work(seed):
+        return program.roll({"n": 2}, seed=seed).to_dict(), engine.roll(
+            f"{seed % 50}d6!", seed=seed
+        ).to_dict()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(600))) == list(map(work, range(600)))
+
+
+def roll_with_seed_one(program):
+    return program.roll(seed=1)
+
+
+def test_programs_travel_without_their_loader(folder):
+    engine = Engine(
+        loader=lambda name: {"own": "rule f(n) = (n)d6"}.get(name),
+        functions={"size": abs, "unused": lambda: 0},
+    )
+    programs = [engine.compile("own.f(size(-3))"), engine.load("own")["f"](dicelang.compile("d4"))]
+    with ProcessPoolExecutor(1) as pool:
+        assert list(pool.map(roll_with_seed_one, programs)) == list(map(roll_with_seed_one, programs))
+    assert pickle.loads(pickle.dumps(engine.load("own"))).odds("f(2)").mean == 7
+
+
+def test_the_cache_is_bounded():
+    engine = Engine()
+    for number in range(600):
+        engine.compile(f"{number} # {'x' * 1000}")
+    assert 0 < len(engine._fixed.recent) + len(engine._fixed._older) < 300
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: dicelang.roll(None),
+        lambda: dicelang.roll("1", [1]),
+        lambda: dicelang.load("nope"),
+        lambda: dicelang.load("nope.dice"),
+        lambda: dicelang.loads("let x = d6"),
+    ],
+)
+def test_wrong_input_is_a_dice_error(call):
+    with pytest.raises(DiceError):
+        call()

@@ -1,0 +1,109 @@
+import pickle
+import sys
+
+import pytest
+
+import dicelang
+from dicelang import Engine, LimitError, Limits
+
+COUNTDOWN = "rule f(n) = if n == 1 then 1 else 1 + f(n - 1); "
+
+
+def refused(limit, action):
+    with pytest.raises(LimitError) as caught:
+        action()
+    assert caught.value.limit == limit
+    assert f"`{limit}`" in caught.value.message and limit in caught.value.hint
+
+
+@pytest.mark.parametrize(
+    ("limit", "text_of"),
+    [
+        ("source", lambda n: "1".ljust(n)),
+        ("depth", lambda n: "(" * n + "1" + ")" * n),
+        ("depth", lambda n: "[" * n + "]" * n),
+        ("depth", lambda n: "let x = 1\n" + "let x = [x]\n" * n + "x"),
+        ("calls", lambda n: f"{COUNTDOWN}f({n})"),
+        ("dice", lambda n: f"{n}d6"),
+        ("digits", lambda n: "9" * n),
+        ("digits", lambda n: f"d1 * {'9' * (n - 2)} * 99"),
+    ],
+)
+@pytest.mark.parametrize("own", [None, 40])
+def test_at_the_limit_and_one_past_it(limit, text_of, own):
+    engine = Engine(limits=Limits(**{limit: own} if own else {}))
+    bound, recursion_limit = getattr(engine.limits, limit), sys.getrecursionlimit()
+    result = engine.roll(text_of(bound))
+    assert str(result) and result.to_dict()
+    refused(limit, lambda: engine.roll(text_of(bound + 1)))
+    assert sys.getrecursionlimit() == recursion_limit
+
+
+def test_the_file_limit(home):
+    (home / "a.dice").write_text("rule f = 1".ljust(50))
+    assert "f" in Engine(limits=Limits(file=50, source=5)).load("a.dice")
+    refused("file", lambda: Engine(limits=Limits(file=49)).load("a.dice"))
+
+
+@pytest.mark.parametrize(("limit", "method"), [("steps", "roll"), ("odds", "odds")])
+def test_work_is_counted_not_timed(limit, method):
+    def fits(bound):
+        try:
+            return bool(getattr(Engine(limits=Limits(**{limit: bound})), method)("sum([d6 for i in 1..20])"))
+        except LimitError as error:
+            assert error.limit == limit
+            return False
+
+    low, high = 0, 100_000
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if fits(middle) else (middle, high)
+    assert [fits(high), fits(high - 1), fits(high)] == [True, False, True]
+
+
+def doubled(first, step):
+    return f"let x = {first}\n" + f"let x = {step}\n" * 60 + "x"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        doubled("[1]", "[x, x]"),
+        doubled("[1]", "join(x, x)"),
+        doubled("2d6", "join(x, x)"),
+        doubled('"ab"', "x + x"),
+        doubled("9", "x * x"),
+        doubled("d9 / 7", "x * x + 1/3"),
+        doubled("{a: 1}", "{a: x, b: x}"),
+        "rule f(n) = if n == 0 then 1 else f(n - 1) + f(n - 1); f(40)",
+        "rule f(roll e, n) = if n == 0 then e else f(e + e, n - 1); f(1, 50)",
+        "let x = 1..5000; [len(sorted(x)) for i in x]",
+        "let x = 5000d6; [x keep 1 for i in 1..5000]",
+        "let x = 1..100000; [x == x for i in 1..1000]",
+        "(1d6 times(1000)) times(1000)",
+        "1..10000000000",
+        "100000d" + "9" * 990,
+        "1d6" + "[a]" * 5000,
+        "-" * 5000 + "1",
+        "x" + ".a" * 5000,
+    ],
+    ids=lambda text: text[:40],
+)
+def test_whatever_grows_is_refused(text):
+    with pytest.raises(LimitError):
+        dicelang.roll(text)
+
+
+def test_a_flat_sum_is_not_deep():
+    assert dicelang.roll("+".join(["1d1"] * 5000)).total == 5000
+
+
+def test_deep_calls_print_and_pickle():
+
+    result = dicelang.roll("rule f(n) = if n == 1 then d1 else d1 + f(n - 1); f(2000)")
+    assert str(pickle.loads(pickle.dumps(result))).endswith("total: 2000")
+
+
+def test_limits_must_make_sense():
+    with pytest.raises(ValueError, match="whole number"):
+        Limits(dice=-1)

@@ -1,0 +1,120 @@
+"""What holds for every text. `--hypothesis-profile=long` tries far more of them."""
+
+import json
+import pickle
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.paths import compare_back_ends
+from support.programs import ENGINE, FUNCTIONS, VARIABLES, mutated, random_program
+
+import dicelang
+from dicelang.rolling.roller import Roller
+from dicelang.rolling.specialising import specialised
+from dicelang.syntax.printer import unparse
+
+randoms = st.integers(0, 2**32).map(random.Random)
+programs = randoms.map(random_program)
+damaged = st.builds(mutated, programs, randoms)
+SMALL = dicelang.Engine(functions=FUNCTIONS, limits=dicelang.Limits(steps=20_000, odds=100_000))
+
+
+def compiled(text):
+    try:
+        return ENGINE.compile(text)
+    except dicelang.CheckError:
+        return None
+
+
+@given(programs | damaged)
+@settings(max_examples=4 * settings().max_examples)
+def test_printing_and_parsing_gives_the_same_ast(text):
+    try:
+        tree = dicelang.parse(text)
+    except dicelang.DiceError as error:
+        assert 1 <= error.line <= text.count("\n") + 1
+    else:
+        assert dicelang.parse(unparse(tree)) == tree
+
+
+@given(programs, st.integers())
+def test_faces_replay_a_roll(text, seed):
+    try:
+        result = ENGINE.roll(text, VARIABLES, seed=seed)
+    except dicelang.DiceError as error:
+        with pytest.raises(type(error)):
+            ENGINE.roll(text, VARIABLES, seed=seed)
+    else:
+        described = json.loads(json.dumps(result.to_dict()))
+        assert ENGINE.roll(text, VARIABLES, dice=described["faces"]).to_dict() == described
+        assert pickle.loads(pickle.dumps(result)).to_dict() == described
+        assert sum(len(die.faces) for die in result.dice) == len(result.faces)
+
+
+@given(damaged | st.text())
+@settings(max_examples=6 * settings().max_examples)
+def test_a_text_gives_a_result_or_a_dice_error(text):
+    try:
+        result = SMALL.roll(text, VARIABLES, seed=1)
+        shown = [result.render(style, 120) for style in ("text", "markdown", "html", "ansi")]
+        assert max(map(len, shown)) <= 120
+        assert "\x1b" not in str(result) + str(SMALL.odds(text, VARIABLES))
+    except dicelang.DiceError as error:
+        assert 0 < len(str(error)) <= 2000
+
+
+@given(programs)
+@settings(max_examples=2 * settings().max_examples)
+def test_the_odds_are_those_of_the_roller(text):
+    if program := compiled(text):
+        compare_back_ends(program, VARIABLES, most_paths=1000)
+
+
+def test_the_comparison_of_back_ends_can_fail():
+    class Mismatched:
+        roll, odds = dicelang.compile("2d3kh1").roll, dicelang.compile("2d3kl1").odds
+
+    assert compare_back_ends(dicelang.compile("2d3kh1"))
+    with pytest.raises(AssertionError):
+        compare_back_ends(Mismatched)
+
+
+def outcome(program, seed):
+    """All that can be seen of a roll, and the steps that it was charged."""
+    try:
+        run, _ = program._roll_from(VARIABLES, seed, None, None)
+        return program.roll(VARIABLES, seed=seed).to_dict(), run.steps
+    except dicelang.DiceError as error:
+        return error.message
+
+
+def check_specialising(engine, text, seeds):
+    program = engine.compile(text)
+    program._entry = Roller.entry(program._main)
+    before = [outcome(program, seed) for seed in seeds]
+    program._entry, program._heading.folded = specialised(program._main, program._limits), True
+    assert [outcome(program, seed) for seed in seeds] == before
+
+
+@given(programs)
+@settings(max_examples=2 * settings().max_examples)
+def test_specialising_changes_nothing_but_speed(text):
+    if compiled(text):
+        check_specialising(ENGINE, text, range(3))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'scion.action(3, 3, 2, scion.teamwork([2, 3]), [1, 2], [{name: "x", cost: 1}])',
+        "scion.mixed(scion.task(3, 3, 2, 1, [1]), scion.task(2, 2))",
+        "seventh_sea.contested(3, two, 9)",
+        'success_roll.persist(3, "normal", 4)',
+        "dnd5e.attack(5, 12, (two)d8, 3, true)",
+        "[dnd5e.death_saves(), genesys.check(2, 1, difficulty = 2), call_of_cthulhu.check(40, 1)]",
+    ],
+)
+def test_specialising_the_shipped_rules(text):
+    check_specialising(ENGINE, text, range(20))

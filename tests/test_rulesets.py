@@ -1,0 +1,155 @@
+"""The shipped rulesets: their own examples, and the first three against the rules written out in Python."""
+
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dicelang
+
+NAMES = dicelang.Engine().rulesets()
+SEA, SUCCESS, SCION = map(dicelang.load, ("seventh_sea", "success_roll", "scion"))
+small, seeds = st.integers(0, 4), st.integers(0, 10**6)
+costs = st.lists(small, max_size=3)
+
+
+def test_fifteen_are_shipped():
+    assert len(NAMES) == 15
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_examples_pass_and_all_is_documented(name):
+    ruleset = dicelang.load(name)
+    results = ruleset.test()
+    assert len(results) >= 4
+    assert [str(result.error) for result in results if not result.passed] == []
+    assert ruleset.doc and all(rule.doc for rule in ruleset.values())
+    assert dicelang.Engine().check(name) == ()
+
+
+def throw_d10(faces, count, again):
+    """Takes the chains of so many dice from the faces, round by round."""
+    chains = waiting = [[next(faces)] for _ in range(count)]
+    while again and (waiting := [chain for chain in waiting if chain[-1] == 10]):
+        for chain in waiting:
+            chain.append(next(faces))
+    return chains
+
+
+def versus(total, target):
+    return {"success": total >= target, "total": total, "target": target, "margin": total - target}
+
+
+@given(st.integers(1, 12), st.integers(0, 8), small, small, small, st.booleans(), st.booleans(), seeds)
+def test_seventh_sea_simple(trait, knack, raises, free, drama, unskilled, crippled, seed):
+    result = SEA["simple"](trait, knack, "hard", raises, free, drama, unskilled, crippled).roll(seed=seed)
+    faces, rolled, kept, bonus = iter(result.faces), trait + knack, trait, 5 * free
+    while rolled > 10:
+        rolled, kept = rolled - 1, kept + 1
+    while kept > 10:
+        kept, bonus = kept - 1, bonus + 10
+    dice = sorted(map(sum, throw_d10(faces, rolled, not (unskilled or crippled))))[-kept:]
+    total = sum(dice) + sum(map(sum, throw_d10(faces, drama, True))) + bonus
+    assert result.value == versus(total, 20 + 5 * raises + 5 * unskilled)
+    assert next(faces, None) is None
+
+
+@given(st.integers(1, 3), st.integers(1, 3), seeds)
+def test_seventh_sea_contest(actor, opponent, seed):
+    value = SEA["contested"](actor, opponent).roll(seed=seed).value
+    first, second = (value[side]["total"] * value[side]["success"] for side in ("actor", "opponent"))
+    winner = "actor" if first > second else "opponent" if first < second else "tie" if first else "neither"
+    assert (value["winner"], value["success"]) == (winner, winner == "actor")
+    assert (value["actor"]["target"], value["opponent"]["target"]) == (5 * opponent, 5 * actor)
+
+
+@given(st.integers(0, 9), st.integers(1, 5), st.integers(-2, 2), seeds)
+def test_success_roll_persist(rating, tries, modifier, seed):
+    result = SUCCESS["persist"](rating, "normal", tries, modifier).roll(seed=seed)
+    faces, attempts, made = iter(result.faces), 0, False
+    while not made and attempts < tries:
+        attempts += 1
+        made = min(next(faces) + next(faces) for _ in range(attempts)) + rating + modifier >= 12
+    assert result.value == {"success": made, "attempts": attempts}
+    assert next(faces, None) is None
+
+
+@given(small, small, small, small, costs, costs, seeds)
+def test_scion_action(skill, attribute, difficulty, enhancement, complications, stunts, seed):
+    result = SCION["action"](skill, attribute, difficulty, enhancement, complications, stunts).roll(seed=seed)
+    assert sum(map(len, throw_d10(iter(result.faces), skill + attribute, True))) == len(result.faces)
+    rolled = sum(face >= 8 for face in result.faces)
+    total = rolled and rolled + enhancement
+    success = total >= max(difficulty, 1)
+    left, suffered, bought = (total - difficulty) * success, [], []
+    for place, cost in enumerate(complications + stunts if success else []):
+        affordable, is_stunt = cost <= left, place >= len(complications)
+        left -= cost * affordable
+        bought += [cost] * (affordable and is_stunt)
+        suffered += [cost] * (not affordable and not is_stunt)
+    dice = {"rolled": rolled, "total": total, "botch": not rolled and 1 in result.faces}
+    assert result.value == {"success": success, **dice, "suffered": suffered, "stunts": bought, "left": left}
+
+
+@given(st.integers(0, 7), st.lists(st.tuples(small, small, costs), min_size=2, max_size=2))
+def test_scion_split(rolled, tasks):
+    shared, own = rolled, [enhancement for _, enhancement, _ in tasks]
+
+    def pay(task, cost):
+        nonlocal shared
+        if cost > shared + own[task]:
+            return False
+        shared, own[task] = shared - max(cost - own[task], 0), max(own[task] - cost, 0)
+        return True
+
+    met = [rolled > 0 and pay(task, tasks[task][0]) for task in (0, 1)]
+    first, second = (
+        {
+            "success": met[task],
+            "suffered": [cost for cost in tasks[task][2] if met[task] and not pay(task, cost)],
+        }
+        for task in (0, 1)
+    )
+    value = SCION["split"](rolled, *(SCION["task"](1, 1, *task) for task in tasks)).roll().value
+    assert value == {"rolled": rolled, "first": first, "second": second, "left": shared * any(met)}
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("seventh_sea.simple(2, -1)", "knack"),
+        ("seventh_sea.simple(2.5)", "trait"),
+        ("seventh_sea.simple(2, drama = -1)", "drama"),
+        ("seventh_sea.contested(2, 0)", "trait"),
+        ("seventh_sea.roll_and_keep(-1, 1)", "rolled"),
+        ('seventh_sea.target("tricky")', "tricky"),
+        ("success_roll.check(1, 9, failures = -1)", "failures"),
+        ('success_roll.substitute(1, "hardish", true)', "hardish"),
+        ("success_roll.persist(1, 9, 0)", "tries"),
+        ('success_roll.base_attribute("riding")', "riding"),
+        ("scion.action(-1, 3)", "skill"),
+        ("scion.action(1, 3, complications = [-1])", "complications"),
+        ("scion.action(1, 3, target = 11)", "target"),
+        ("scion.teamwork([-2])", "helper"),
+    ],
+)
+def test_nonsense_is_refused_in_the_games_words(text, word):
+    with pytest.raises(dicelang.RollError) as caught:
+        dicelang.roll(text, rng=random.Random(1))
+    assert word in caught.value.message
+
+
+@pytest.mark.parametrize(
+    ("text", "chance"),
+    [
+        ("shadowrun5.test(20)", 1 - (2 / 3) ** 20),
+        ("vampire5.test(10, 3)", 1 - 0.5**10),
+        ("one_roll.test(10)", 1 - 3_628_800 / 10**10),
+        ("year_zero.test(12, push = true)", 1 - (26 / 36) ** 12),
+        ("genesys.check(2, 2, 0, 2, 2).triumphs > 0", 1 - (11 / 12) ** 2),
+        ("dnd5e.death_saves()", 0.595125),
+    ],
+)
+def test_large_pools_have_exact_odds(text, chance):
+    assert dicelang.odds(text).chance == pytest.approx(chance, abs=1e-12)
