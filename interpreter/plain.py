@@ -82,6 +82,8 @@ def from_plain(
         return bounded(meter, Fraction(float.__repr__(value)))
     if isinstance(value, Fraction):
         return bounded(meter, Fraction(value))
+    if value is None:
+        raise RollError(f"{what} {'holds' if inside else 'is'} `None` or `null`, which is no value.")
     if not isinstance(value, (list, tuple, Mapping)):
         raise RollError(
             f"{what} {'holds' if inside else 'is'} a Python {quote(type(value).__name__)}, "

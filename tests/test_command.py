@@ -53,6 +53,11 @@ def test_bad_vars(command, home, text):
     assert (status, output) == (1, "") and "error: " in errors
 
 
+def test_a_quoted_number_gets_a_warning(command, home):
+    (home / "v.json").write_text('{"a": "12"}')
+    assert "`a` is a text" in command("a + a", "--vars", "v.json")[2]
+
+
 def test_a_file_stands_before_the_text(command, home):
     (home / "m.dice").write_text("rule fireball = 2d1\nlet x = 1d1\nfireball + 10")
     assert value_of(command("-f", "m.dice", "fireball + x", "--json")) == 3

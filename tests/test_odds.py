@@ -70,7 +70,7 @@ def test_craps_is_solved_exactly():
 
 
 def test_a_fight_in_which_both_may_miss():
-    fight = "rule fight(a, b) = if b <= 0 then true else if a <= 0 then false else fight(a - (d2 - 1), b - (d2 - 1))\n"
+    fight = "rule fight(a, b) = if a * b == 0 then b == 0 else fight(a - (d2 - 1), b - (d2 - 1))\n"
     assert dicelang.odds(fight + "fight(1, 1)").chance == Fraction(2, 3)
 
 

@@ -104,7 +104,8 @@ def values(output):
 
 
 def test_piped_statements_and_commands(process):
-    script = "let x = 2d1\n:set y=3\nrule f {\n  1 +\n\n  1\n}\nif x > 5 then 0\n# why\nelse f\n:dice 4\nd6 + y\nx > 1\n  and y > 9\n:quit\n1"
+    script = "let x = 2d1\n:set y=3\nrule f {\n  1 +\n\n  1\n}\nif x > 5 then 0\n# why\nelse f\n"
+    script += ":dice 4\nd6 + y\nx > 1\n  and y > 9\n:quit\n1"
     status, output, errors = process("--json", input=script)
     assert (status, values(output), errors) == (0, [2, 7, False], "")
 
@@ -133,7 +134,8 @@ def test_a_program_gets_each_answer_before_it_asks_again():
 
 def test_the_other_commands(process, home):
     (home / "a.dice").write_text("## Mine.\nrule mine = 1")
-    script = ":load a.dice\n:reload\n:rules\nlet x = 4\n:vars\n:ast 2d6\n:help\n:help mine\n:seed 1\n20d6\n:seed 1\n20d6"
+    script = ":load a.dice\n:reload\n:rules\nlet x = 4\n:vars\n:ast 2d6\n:help\n:help mine\n"
+    script += ":seed 1\n20d6\n" * 2
     status, output, _ = process(input=script)
     assert status == 0 and "\x1b" not in output
     assert all(

@@ -14,7 +14,7 @@ from ..terminal.reckoning import Method, reckon
 from ..terminal.settings import seed_from, split_setting
 from .arguments import Call
 from .rolling import print_json, scope_for
-from .variables import given_variables, warn_of_unread
+from .variables import given_variables, warn_of_misreadings
 
 _MOST_COLUMNS = 2_500
 
@@ -45,7 +45,7 @@ def _variables_and_sweeps(call: Call, scope: Engine | Ruleset) -> tuple[dict[str
 
 def _columns(call: Call, programs: list[tuple[str, Program]], scope: Engine | Ruleset) -> list[Column]:
     variables, sweeps = _variables_and_sweeps(call, scope)
-    warn_of_unread(call.set, [program for _, program in programs], variables)
+    warn_of_misreadings(call.set, [program for _, program in programs], variables)
     seed = None if call.seed is None else seed_from(call.seed)
     method = Method(call.limits, call.exact, call.simulate, call.rolls, seed)
     method = method if call.tolerance is None else method._replace(tolerance=call.tolerance)

@@ -27,12 +27,12 @@ def roll(call: Call) -> int:
     program = scope.compile(" ".join(call.texts), files=call.file)
     variables: dict[str, Any] = {}
     if call.set or call.vars:
-        from .variables import given_variables, warn_of_unread
+        from .variables import given_variables, warn_of_misreadings
 
         variables = given_variables(
             call.vars, call.set, lambda text: scope.compile(text, files=call.file), call.limits
         )
-        warn_of_unread(call.set, [program], variables)
+        warn_of_misreadings(call.set, [program], variables)
     console.warn(program.warnings)
     rng = None if call.seed is None else rng_from(call.seed)
     for number in range(call.times or 1):

@@ -81,10 +81,17 @@ def given_variables(
     return variables
 
 
-def warn_of_unread(settings: Iterable[str], programs: Iterable[Program], variables: dict[str, Any]) -> None:
-    """A misspelt `--set` would otherwise leave an input at its default, in silence."""
+def warn_of_misreadings(
+    settings: Iterable[str], programs: Iterable[Program], variables: dict[str, Any]
+) -> None:
+    """In silence, a misspelt `--set` would leave an input at its default, and `"1" + "2"` be `"12"`."""
     every = [*programs, *(value for value in variables.values() if isinstance(value, Program))]
     read = {name for program in every for name in program.inputs}
+    for name in sorted(read & variables.keys()):
+        if isinstance(variables[name], str) and re.fullmatch(
+            r" *[-+]?[0-9]+([.,][0-9]+)? *", variables[name]
+        ):
+            console.note(f"warning: `{name}` is a text, not a number. For a number, leave out its quotes.")
     for name, _ in map(split_setting, settings):
         if name not in read:
             console.note(f"warning: the text reads no variable `{name}`, so `--set {name}` changes nothing.")

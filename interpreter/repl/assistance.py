@@ -6,7 +6,6 @@ from typing import Any
 
 from .. import DiceError, Session, reference
 from ..syntax.vocabulary import EXAMPLE_WORDS, RESERVED, RUN_WORDS
-from ..terminal.help import first_line
 from .commands import COMMANDS
 
 _NAME = r"(?:[^\W\d]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
@@ -41,10 +40,10 @@ def signature_at(session: Session, before: str) -> tuple[str, str] | None:
     """The usage and first doc line of what is being called."""
     for owner, name in _open_calls(before):
         if rule := _rules(session, owner).get(name):
-            return (f"{owner}." if owner else "") + rule.signature, first_line(rule.doc)
+            return (f"{owner}." if owner else "") + rule.signature, rule.doc.partition("\n")[0]
         for entry in reference():
             if entry.name == name and not owner and entry.kind != "modifier":
-                return entry.usage, first_line(entry.doc)
+                return entry.usage, entry.doc
     return None
 
 

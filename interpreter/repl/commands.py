@@ -43,8 +43,8 @@ def run_command(shell: "Shell", line: str) -> None:
     word, *rest = line.split(None, 1)
     word = {":q": ":quit", ":exit": ":quit", ":h": ":help", ":?": ":help"}.get(word, word.lower())
     if word not in COMMANDS:
-        hint = did_you_mean(word, COMMANDS) or "`:help` lists them"
-        raise WrongCall(f"there is no command `{word}`. {hint.removesuffix('?')}")
+        hint = did_you_mean(word, COMMANDS) or "`:help` lists them."
+        raise WrongCall(f"there is no command `{word}`. {hint}")
     usage, _, action = COMMANDS[word]
     takes = usage.partition(" ")[2]
     if (rest and not takes) or (takes and not rest and not takes.startswith("[")):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from prompt_toolkit import PromptSession
@@ -114,7 +115,9 @@ def converse(shell: Shell) -> None:
         found = signature_at(shell.session, prompt.default_buffer.document.text_before_cursor)
         if found is None:
             return _IDLE_BAR[: console.width()]
-        return "\n".join(inert.shorten(inert.plain(line), 2 * console.width()) for line in found if line)
+        room = max(console.width() - 1, 20)
+        lines = [line for part in found for line in textwrap.wrap(inert.plain(part), room, max_lines=2)]
+        return "\n".join(lines)
 
     prompt: PromptSession[str] = PromptSession(
         [("class:prompt", "dice> ")],

@@ -58,7 +58,7 @@ class Shell:
             self.report(error)
         except console.WrongCall as error:
             self.failed = True
-            console.note(f"error: {error}.")
+            console.note(f"error: {error}")
 
     def _run(self, text: str, name: str | None, first_line: int) -> None:
         try:

@@ -21,10 +21,11 @@ _ALSO_UNDER = {
 }
 
 
-def first_line(doc: str) -> str:
-    """A doc's first sentence."""
+def summary(doc: str) -> str:
+    """A doc's first sentence, and the second too if that is very short."""
     paragraph = " ".join(doc.split("\n\n")[0].split())
-    return paragraph.partition(". ")[0].removesuffix(".") + "." if paragraph else ""
+    end = paragraph.find(". ", 25)
+    return paragraph if end < 0 else paragraph[: end + 1]
 
 
 def _wrapped(text: str, indent: str = "", hanging: str = "") -> str:
@@ -40,7 +41,7 @@ def rule_list(rules: Mapping[str, Any]) -> list[str]:
     lines = []
     for rule in rules.values():
         lines.append(_wrapped(rule.signature, "  ", "    "))
-        lines += [_wrapped(first_line(rule.doc), "      ")] if rule.doc else []
+        lines += [_wrapped(summary(rule.doc), "      ")] if rule.doc else []
     return lines
 
 
@@ -53,7 +54,7 @@ def overview(session: Session, command: str) -> str:
     names = session.engine.rulesets()
     for name in names:
         try:
-            about = first_line(session.engine.load(name).doc)
+            about = summary(session.engine.load(name).doc)
         except DiceError:
             about = "(cannot be loaded: `dicelang check` tells why)"
         column = max(map(len, names)) + 2
