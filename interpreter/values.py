@@ -23,7 +23,7 @@ from .limits import Meter, exceeded, first_too_long
 Value: TypeAlias = Any  # the language is dynamically typed: kinds are checked where values are used
 Number: TypeAlias = int | Fraction
 
-_SMALL = 10**9  # whole numbers below this are as cheap as any
+SMALL = 10**9  # whole numbers below this are as cheap as any
 
 
 class Truth:
@@ -167,7 +167,7 @@ def bounded(meter: Meter, value: Number) -> Number:
     if type(value) is int:
         if not -too_long < value < too_long:
             raise exceeded(meter.limits, "digits")
-        if not -_SMALL < value < _SMALL:
+        if not -SMALL < value < SMALL:
             meter.charge(value.bit_length() >> 7)
             _note_if_huge(meter, value)
         return value
@@ -203,6 +203,10 @@ def _size_of_number(value: Number) -> int:
     return 14 + (value.numerator.bit_length() + value.denominator.bit_length() >> 3)
 
 
+def weighs_nothing(member: Value) -> bool:
+    return type(member) is Truth or (type(member) is int and -SMALL < member < SMALL)
+
+
 def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
     """Charge for a value as if nothing in it were shared, and hold it to the depth limit.
 
@@ -221,7 +225,7 @@ def weigh(meter: Meter, value: Value, depth: int = 0) -> None:
             meter.run_out()
         for member in value:
             kind = type(member)
-            if kind is Truth or (kind is int and -_SMALL < member < _SMALL):
+            if kind is Truth or (kind is int and -SMALL < member < SMALL):
                 continue
             if kind is str:
                 meter.charge(len(member))
@@ -248,7 +252,7 @@ def digits_of(value: int) -> str:
 def number_text(value: Number) -> str:
     """A number as it would be typed: a decimal where one is exact, else a fraction."""
     if type(value) is int:
-        return str(value) if -_SMALL < value < _SMALL else digits_of(value)
+        return str(value) if -SMALL < value < SMALL else digits_of(value)
     places = value.denominator.bit_length()
     scaled, remainder = divmod(abs(value.numerator) * 10**places, value.denominator)
     if remainder:
@@ -264,7 +268,7 @@ def escaped(text: str) -> str:
 def literal(value: Value) -> str:
     """A value, internal or plain, as dicelang would spell it."""
     kind = type(value)
-    if kind is int and -_SMALL < value < _SMALL:
+    if kind is int and -SMALL < value < SMALL:
         return str(value)
     if kind is int or kind is Fraction:
         return number_text(value)

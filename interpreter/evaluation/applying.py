@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 
 from .. import core
 from ..errors import DiceError
-from ..library.structures import FieldOf
-from ..values import Record, Value
+from ..library.structures import FieldOf, RecordOf
+from ..values import SMALL, Record, Truth, Value, weigh, weighs_nothing
 from .run import Evaluate, Frame, Run
 
 _Operate = Callable[..., Value]
 
 
 def applied(operate: _Operate, node: core.Apply, arguments: Sequence[Evaluate]) -> Evaluate:
+    if type(node.operation) is RecordOf:
+        return _to_fields(node.operation.names, node, arguments)
     if len(arguments) == 1:
         return _to_one(operate, node, arguments[0])
     if len(arguments) == 2:
@@ -31,6 +33,33 @@ def applied(operate: _Operate, node: core.Apply, arguments: Sequence[Evaluate]) 
             raise
 
     return of_many
+
+
+def _to_fields(names: Sequence[str], node: core.Apply, arguments: Sequence[Evaluate]) -> Evaluate:
+    """What `RecordOf` does, for the same steps, but filling in a copy: rules mostly end in a record."""
+    template, others, span, cost = dict.fromkeys(names), [], node.span, 1 + len(names)
+    for name, part, argument in zip(names, node.arguments, arguments, strict=True):
+        if type(part) is core.Const and weighs_nothing(part.value):
+            template[name] = part.value
+        else:
+            others.append((name, argument))
+
+    def of_fields(frame: Frame, run: Run) -> Value:
+        record = Record(template)
+        try:
+            for name, argument in others:
+                field = record[name] = argument(frame, run)
+                if type(field) is not Truth and (type(field) is not int or not -SMALL < field < SMALL):
+                    weigh(run, field, 1)
+            run.steps -= cost
+            if run.steps < 0:
+                run.run_out()
+        except DiceError as error:
+            error._at(span)
+            raise
+        return record
+
+    return of_fields
 
 
 def _to_one(operate: _Operate, node: core.Apply, only: Evaluate) -> Evaluate:

@@ -2,49 +2,69 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
-from attrs import field, frozen
+from attrs import frozen
 
 from ..source import Span
 
 
-@frozen
+# Node's own `==`, hash and repr serve all: having attrs write them for each class would slow every start.
+@frozen(eq=False, repr=False)
 class Node:
-    span: Span = field(eq=False, repr=False)
+    span: Span
+
+    def _parts(self) -> dict[str, Any]:
+        names: tuple[str, ...] = self.__match_args__
+        return {name: getattr(self, name) for name in names[1:]}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._parts() == other._parts()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._parts().values()))
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({', '.join(f'{name}={part!r}' for name, part in self._parts().items())})"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.span, *self._parts().values())
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Number(Node):
     value: int | Fraction
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Truth(Node):
     value: bool
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Text(Node):
     pieces: tuple[str | Node, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Name(Node):
     name: str
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Field(Node):
     owner: Node
     name: str
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class List(Node):
     items: tuple[Node, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Comprehension(Node):
     item: Node
     name: str
@@ -52,7 +72,7 @@ class Comprehension(Node):
     condition: Node | None
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Item(Node):
     """A record's entry or a call's argument."""
 
@@ -60,30 +80,30 @@ class Item(Node):
     value: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Record(Node):
     entries: tuple[Item, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Call(Node):
     callee: Node
     arguments: tuple[Item, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Group(Node):
     """Parentheses, around an expression or around statements that end in one."""
 
     statements: tuple[Node, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Block(Node):
     statements: tuple[Node, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Dice(Node):
     """`3d6`. `sides` is an expression, `"%"`, `"F"` or the listed faces."""
 
@@ -91,13 +111,13 @@ class Dice(Node):
     sides: Node | str | tuple[Node, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class RollAndKeep(Node):
     count: Node
     kept: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Test(Node):
     """`operator` is a comparison, `".."` with two values, or `""` for a bare value."""
 
@@ -105,7 +125,7 @@ class Test(Node):
     values: tuple[Node, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Modifier(Node):
     """`spelling` is the word or short form as written, in lower case."""
 
@@ -116,18 +136,18 @@ class Modifier(Node):
     once: bool = False
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Label(Node):
     text: str
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Modified(Node):
     operand: Node
     run: tuple[Modifier | Label, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Prefix(Node):
     """A sign, `not`, `roll` or `pool`."""
 
@@ -135,7 +155,7 @@ class Prefix(Node):
     operand: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Chain(Node):
     """Operands with operators of one precedence between them."""
 
@@ -143,7 +163,7 @@ class Chain(Node):
     operators: tuple[str, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Binary(Node):
     """A comparison, `vs` or `..`."""
 
@@ -152,47 +172,47 @@ class Binary(Node):
     right: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Repetition(Node):
     operand: Node
     word: str
     count: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class If(Node):
     condition: Node
     then: Node
     otherwise: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Arm(Node):
     test: Test | None
     value: Node
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Match(Node):
     subject: Node
     arms: tuple[Arm, ...]
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Let(Node):
     name: str
     value: Node
     doc: str = ""
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Parameter(Node):
     name: str
     default: Node | None
     rolls: bool
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Rule(Node):
     name: str
     parameters: tuple[Parameter, ...]
@@ -200,14 +220,14 @@ class Rule(Node):
     doc: str = ""
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Input(Node):
     name: str
     default: Node | None
     doc: str = ""
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Use(Node):
     target: str
     is_path: bool
@@ -218,26 +238,26 @@ class Use(Node):
         return self.alias or self.target.replace("\\", "/").rpartition("/")[2].removesuffix(".dice")
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Require(Node):
     condition: Node
     message: Node | None
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Expect(Node):
     condition: Node
     within: Node | None
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Example(Node):
     title: str
     faces: tuple[Node, ...] | None
     body: Block
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Script(Node):
     """A whole text or file."""
 

@@ -1,5 +1,6 @@
 """What ten times the input costs: parsing, checking, rolling and printing a text never seen."""
 
+import gc
 import tracemalloc
 from functools import partial
 
@@ -31,6 +32,8 @@ def _peak(work):
 
 
 def growth():
+    gc.collect()
+    gc.freeze()  # or each full collection would also walk what the peers have left behind
     rows, worst = [], 0
     for name, (size, text_of) in SHAPES.items():
         works = [partial(_shown, text_of(n)) for n in (size, 10 * size)]
