@@ -26,8 +26,9 @@ def test_variables():
 @pytest.mark.parametrize("value", [object(), None, float("nan"), {1, 2}, [object()], {"k": object()}, print])
 @pytest.mark.parametrize("text", ["x", "x.__class__"])
 def test_no_python_object_gets_in(text, value):
-    with pytest.raises(RollError):
-        dicelang.roll(text, {"x": value})
+    for method in (dicelang.roll, dicelang.odds, dicelang.simulate):
+        with pytest.raises(RollError):
+            method(text, {"x": value})
 
 
 def test_a_program_is_a_variable_that_rolls_afresh():

@@ -98,6 +98,10 @@ def test_a_flat_sum_is_not_deep():
     assert dicelang.roll("+".join(["1d1"] * 5000)).total == 5000
 
 
+def test_many_different_sets_are_not_quadratic():
+    assert dicelang.roll("len(sets(1..50000))").total == 50_000
+
+
 def test_deep_calls_print_and_pickle():
 
     result = dicelang.roll("rule f(n) = if n == 1 then d1 else d1 + f(n - 1); f(2000)")

@@ -183,12 +183,7 @@ def _call_by_name(at: "Lowering", node: nodes.Call, callee: nodes.Name) -> Core:
         _check_count(node, f"{name}(x)", 1, 1)
         return core.Figure(node.span, at.lower(node.arguments[0].value), name, "number")
     known = [*(rule for module in _modules(at, name) for rule in module.rules), *hosted, *FUNCTIONS]
-    notation = (
-        "A die has no space in it: `d(6)`."
-        if name.lower() == "d"
-        else notation_hint(name + "6" * name.endswith("d"))
-    )
-    advice = did_you_mean(name, known) or notation
+    advice = did_you_mean(name, known) or notation_hint(name + "6" * name.endswith("d"))
     for argument in node.arguments if at.file.errors is not None else ():
         at.lower(argument.value)
     return at.failed(_unknown(f"There is no rule or function {quote(name)}.", callee.span, advice))

@@ -92,6 +92,14 @@ def warn_of_misreadings(
             r" *[-+]?[0-9]+([.,][0-9]+)? *", variables[name]
         ):
             console.note(f"warning: `{name}` is a text, not a number. For a number, leave out its quotes.")
-    for name, _ in map(split_setting, settings):
+    for name, text in map(split_setting, settings):
+        if (
+            isinstance(value := variables[name], Program)
+            and value.inputs == (text,)
+            and text not in variables
+        ):
+            console.note(
+                f"warning: `{text}` is read as a name. A text needs quotes: --set '{name}=\"{text}\"'"
+            )
         if name not in read:
             console.note(f"warning: the text reads no variable `{name}`, so `--set {name}` changes nothing.")

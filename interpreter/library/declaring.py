@@ -77,14 +77,16 @@ def built_in_fold(
     usage: str, doc: str, example: str, gives: str
 ) -> Callable[[Callable[[Wanted], Fold]], None]:
     def declare(make_fold: Callable[[Wanted], Fold]) -> None:
-        start, step, finish, _ = make_fold(Wanted())
+        start, step, finish, _, at_once = make_fold(Wanted())
 
         def run(meter: Meter, value: Value) -> Value:
             # Sorted and not hashed, since a text could choose values that share a hash.
             keys = keys_of(meter, value)
             ranked = sorted(keys, key=rank if str in map(type, keys) else None, reverse=True)
             counts = [(key, len(list(alike))) for key, alike in groupby(ranked)]
-            meter.charge(len(keys) // 2 + len(counts) * (4 + len(counts) // 200 * (gives == "list")))
+            meter.charge(len(keys) // 2 + 8 * len(counts))
+            if at_once:
+                return at_once(counts)
             state = start
             for key, count in counts:
                 state = step(state, key, count)

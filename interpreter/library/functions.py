@@ -248,7 +248,10 @@ def _sets(wanted: Wanted) -> Fold:
             place -= 1
         return (found[:place] + ((count, face if with_faces else 0),) + found[place:])[: wanted.front]  # noqa: RUF005
 
-    return Fold((), step, lambda found: tuple(map(record, found)))
+    def at_once(counts: list[tuple[Value, int]]) -> Value:
+        return tuple([Record(face=face, count=count) for face, count in sorted(counts, key=lambda c: -c[1])])
+
+    return Fold((), step, lambda found: tuple(map(record, found)), at_once=at_once)
 
 
 @built_in_fold(

@@ -36,6 +36,7 @@ class Fold(NamedTuple):
     step: Callable[[Value, Value, int], Value]
     finish: Callable[[Value], Value]
     reads_counts: bool = True  # if not, `step` may be given 1 for any count
+    at_once: Callable[[list[tuple[Value, int]]], Value] | None = None  # for one list, if stepping is slow
 
 
 class Wanted(NamedTuple):

@@ -9,6 +9,7 @@ from .. import core
 from ..errors import LimitError
 from ..evaluation.generators import drive
 from ..limits import Limits
+from ..plain import to_plain
 from ..values import Value, weigh
 from .budget import Budget, Progress
 from .calls import Endless, enter
@@ -46,6 +47,8 @@ def odds_of(
         if type(value) is not int or abs(value) > budget.small:
             for _ in range(3):
                 weigh(budget, value)
+            if budget.read_containers:
+                to_plain(value)  # fails on a field of the host's that is no value
     return dist
 
 

@@ -221,6 +221,10 @@ class Builder:
         return nodes.Record(open.to(close), tuple(entries))
 
     def call(self, callee: Node, _: Span, arguments: list[nodes.Item], close: Span) -> Node:
+        if type(callee) is nodes.Name and callee.name.lower() == "d":
+            raise ParseError(
+                "Nothing named `d` can be called.", callee.span, "A die has no space in it: `d(6)`."
+            )
         return nodes.Call(callee.span.to(close), callee, tuple(arguments))
 
     def match(self, word: Span, subject: Node, _: Span, arms: list[nodes.Arm], close: Span) -> Node:

@@ -133,14 +133,14 @@ def _dyce_time(text, make, patience=3):
         return None
     finally:
         sys.setprofile(None)
-    return best_times(_peer(make), rounds=3)[0]
+    return best_times(_peer(make), rounds=10)[0]
 
 
 def large():
     rows, ratios, beats_dyce = [], [], True
     for text, with_icepool, with_dyce in LARGE:
         _check_alike(text, with_icepool)
-        ours, theirs = best_times(_ours(text), _peer(with_icepool), rounds=3)
+        ours, theirs = best_times(_ours(text), _peer(with_icepool), rounds=10)
         dyce = _dyce_time(text, with_dyce)
         beats_dyce &= dyce is None or ours <= dyce
         ratios.append(theirs / ours)

@@ -1,6 +1,5 @@
 """Measures rivals in turn, so that a busy machine slows them alike."""
 
-import math
 import time
 
 ROUNDS = 30
@@ -15,17 +14,13 @@ def _cpu_time(work, calls):
 
 
 def best_times(*works, rounds=ROUNDS):
-    """The best CPU time of one call of each, in seconds."""
-    best, calls = [], []
-    for work in works:
-        work()
-        once = _cpu_time(work, 1)
-        best.append(once if once > _SECONDS_A_ROUND else math.inf)
-        calls.append(max(1, round(_SECONDS_A_ROUND / max(once, 2e-6))))
+    """The best CPU time of one call of each, in seconds. Slow ones get fewer rounds."""
+    best = [_cpu_time(work, 1) for work in works]
     for number in range(rounds):
         for place, work in enumerate(works):
-            if not 0.5 < best[place] < math.inf or number == 0:
-                best[place] = min(best[place], _cpu_time(work, calls[place]))
+            if number < (rounds if best[place] < 0.1 else 3 if best[place] < 5 else 0):
+                calls = max(1, round(_SECONDS_A_ROUND / max(best[place], 1e-7)))
+                best[place] = min(best[place], _cpu_time(work, calls))
     return best
 
 
