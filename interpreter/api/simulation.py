@@ -42,6 +42,7 @@ def estimate(
     memory = _Memory(limits, max(limits.odds, type(limits)().odds))
     counts: dict[Value, int] = {}
     hashes: dict[int, int] = {}
+    run = Throw(limits, small, variables, source)
     done = spent = next_report = 0
     while done < rolls:
         if spent >= next_report:
@@ -50,7 +51,7 @@ def estimate(
             if progress:
                 progress(done, rolls)
             next_report = spent + min(_STEPS_BETWEEN_REPORTS, max_steps or _STEPS_BETWEEN_REPORTS)
-        run = Throw(limits, small, variables, source)
+        run.steps, run.faces, run.log = limits.steps, [], []
         try:
             value = evaluate(run)
             if type(value) is not int:

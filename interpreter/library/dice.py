@@ -69,14 +69,14 @@ class Dice(Rolled):
     A modifier changes a `copy` and ends with `add_up`; after that, dice never change.
     """
 
-    __slots__ = ("chains", "ids", "kept", "kinds", "scores", "scorings", "values")
+    __slots__ = ("_kept", "chains", "ids", "kinds", "scores", "scorings", "values")
 
     def __init__(self, kinds: list[Die], values: list[Value], ids: Sequence[Any]) -> None:
         self.kinds = kinds
         self.values = values  # the sum of each die's standing faces; for symbols, the last of them
         self.ids = ids  # tells the trace which physical die each is
         self.chains: dict[int, tuple[Face, ...]] = {}  # only for dice that are more than one plain face
-        self.kept: list[int] | None = None  # in order; `None` for all
+        self._kept: list[int] | tuple[bool, int] | None = None
         self.scorings: list[Scoring | None] | None = None
         self.scores: list[Value] | None = None
 
@@ -116,6 +116,28 @@ class Dice(Rolled):
         dice.scorings = scorings if any(part.scorings is not None for part in parts) else None
         return dice.add_up()
 
+    @property
+    def kept(self) -> list[int] | None:
+        """The indexes of the kept dice, in order; `None` for all."""
+        kept = self._kept
+        if isinstance(kept, tuple):
+            kept = self._kept = self.from_end(range(len(self.values)), *kept)
+        return kept
+
+    @kept.setter
+    def kept(self, places: list[int] | None) -> None:
+        self._kept = places
+
+    def from_end(self, places: Sequence[int], highest: bool, count: int) -> list[int]:
+        # Sorting is stable even in reverse, so of equal dice the earlier comes first.
+        return sorted(sorted(places, key=self.values.__getitem__, reverse=highest)[:count])
+
+    def keep_and_add_up(self, highest: bool, count: int) -> "Dice":
+        """For unscored dice that are all kept so far. Which of them stay is worked out only if it is asked."""
+        total = sum(sorted(self.values, reverse=highest)[:count])
+        self._kept, self.total = (highest, count), total if type(total) is int else simplest(total)
+        return self
+
     def copy(self) -> "Dice":
         dice = Dice(self.kinds, self.values, self.ids)
         dice.chains, dice.kept, dice.scorings = self.chains, self.kept, self.scorings
@@ -128,7 +150,7 @@ class Dice(Rolled):
 
     def places(self) -> Sequence[int]:
         """The indexes of the kept dice."""
-        return range(len(self.values)) if self.kept is None else self.kept
+        return range(len(self.values)) if self._kept is None else self.kept or ()
 
     def length(self) -> int:
         return len(self.places())
@@ -183,7 +205,7 @@ class Dice(Rolled):
             ]
         worths = self.values if self.scores is None else self.scores
         try:
-            total = sum(worths if self.kept is None else map(worths.__getitem__, self.kept))
+            total = sum(worths if self._kept is None else map(worths.__getitem__, self.places()))
         except TypeError:
             raise RollError(
                 "Texts have no worth as dice.", hint='Count them, as in `xs count "skull"`.'

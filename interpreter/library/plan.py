@@ -121,12 +121,12 @@ class Plan(NamedTuple):
         if self.remaps:
             self._remap(dice)
         for cut in self.cuts:
-            places = range(len(dice.values)) if dice.kept is None else dice.kept
+            places = dice.places()
             highest, staying = cut.survivors(len(places))
             if staying < len(places):
-                # Sorting is stable even in reverse, so of equal dice the earlier comes first.
-                dice.kept = sorted(places, key=dice.values.__getitem__, reverse=highest)[:staying]
-                dice.kept.sort()
+                if type(places) is range and len(self.cuts) == 1 and not (self.scoring or dice.scorings):
+                    return dice.keep_and_add_up(highest, staying)
+                dice.kept = dice.from_end(places, highest, staying)
         if self.scoring is None:
             return dice.add_up()
         if dice.kept is None:

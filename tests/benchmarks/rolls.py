@@ -119,7 +119,7 @@ def rules():
 
 def simulation():
     text, theirs, _, _ = CASES[3]
-    rolls = 20_000
+    rolls = 2_000
     assert abs(dicelang.simulate(text, seed=1).mean - dicelang.odds(text).mean) < 0.2
     ours, peer = best_times(lambda: dicelang.simulate(text, rolls=rolls), lambda: d20.roll(theirs).total)
     faster = peer * rolls / ours

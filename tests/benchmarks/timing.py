@@ -32,7 +32,7 @@ def duration(seconds):
 
 
 def ratio(number):
-    return f"{number:.1f}×" if number < 100 else f"{number:.0f}×"
+    return f"{number:.{2 if number < 3 else 1 if number < 100 else 0}f}×"
 
 
 def table(title, heading, rows, *verdicts):
