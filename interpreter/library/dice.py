@@ -133,7 +133,7 @@ class Dice(Rolled):
         return sorted(sorted(places, key=self.values.__getitem__, reverse=highest)[:count])
 
     def keep_and_add_up(self, highest: bool, count: int) -> "Dice":
-        """For unscored dice that are all kept so far. Which of them stay is worked out only if it is asked."""
+        """For unscored dice that are all kept so far. Which of them stay is found only when asked."""
         total = sum(sorted(self.values, reverse=highest)[:count])
         self._kept, self.total = (highest, count), total if type(total) is int else simplest(total)
         return self

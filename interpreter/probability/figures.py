@@ -181,6 +181,7 @@ def _variants(
             1 - again
         )  # of this many dice between the first and the last of their lines
         for between in range(budget.limits.odds):
+            budget.charge(20 + ((count + between) ** 2 >> 12))
             ways = math.comb(between + lines - 1, between) if lines else 1
             parts = [*fixed, *firsts, (later.ended, lines), (later.spawning, between)]
             yield ways * math.comb(count, lines), [part for part in parts if part[1]]

@@ -68,7 +68,7 @@ def _traits(budget: Budget, pool: Pool, groups: Sequence[Group]) -> Traits:
 
 
 def summarise(budget: Budget, project: Projector, pool: Pool, need: Need) -> Dist:
-    budget.charge(250 + 30 * len(pool.groups))
+    budget.charge(400 + 30 * len(pool.groups))
     groups = merged([group for group in pool.groups if not isinstance(group[0], Unrolled) or group[0].kept])
     try:
         if pool.term is None:

@@ -103,7 +103,8 @@ def _moves(
         for count, weight, rest in zip(left, weights, later, strict=True)
     ]
     budget.charge(
-        math.prod(map(len, choices)) * (14 + 4 * len(left) + 3 * len(readers) + (bits * bits >> 17))
+        math.prod(map(len, choices))
+        * (14 + 4 * len(left) + 3 * len(readers) + (bits * bits >> 17) + (dice * dice >> 13))
     )
     placed = dice - sum(left)
     last_read = max([end for _, end in windows], default=0)

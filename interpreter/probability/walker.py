@@ -186,7 +186,7 @@ class Walker:
             return certain(node.term)
         dists = yield from self.parts(node, frame, NUMBER)
         return joint(
-            self.budget, dists, lambda meter, *values: node.notation.term(meter, values), 40, node.arguments
+            self.budget, dists, lambda meter, *values: node.notation.term(meter, values), 150, node.arguments
         )
 
     def _roll(self, node: core.Roll, frame: Frame, need: Need) -> Walk:
@@ -196,7 +196,7 @@ class Walker:
     def _modify(self, node: core.Modify, frame: Frame, need: Need) -> Walk:
         dists = yield from self.parts(node, frame, need, first=1)
         plans = joint(
-            self.budget, dists, lambda meter, *values: node.recipe.plan(meter, values), 20, node.arguments
+            self.budget, dists, lambda meter, *values: node.recipe.plan(meter, values), 50, node.arguments
         )
         parts = []
         for plan, weight in plans.weights.items():

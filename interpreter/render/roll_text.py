@@ -74,10 +74,10 @@ _TEXT_OF = {style.name: _Texts(style).__getitem__ for style in STYLES.values()}
 
 def _dice(dice: Sequence[Die], style: Style, most: int | None) -> str:
     try:
-        shown = list(map(_TEXT_OF[style.name], dice[:most]))
+        shown = list(map(_TEXT_OF[style.name], dice if most is None else dice[:most]))
     except TypeError:  # a face that is a record cannot be a key
         shown = [_die(die, style) for die in dice[:most]]
-    if len(dice) > len(shown):
+    if most is not None and len(dice) > most:
         shown.append(f"... {len(dice) - len(shown):,} more")
     return style.dice.format(", ".join(shown))
 
@@ -96,7 +96,8 @@ def _line(line: Line, style: Style, column: int = 0, most_dice: int | None = Non
         text = f"{text} = {value if -99_999 < value < 99_999 else number_text(value)}"
     elif value is not NO_VALUE:
         text = f"{text} = {style.escape(shorten(literal(value), _LONGEST_STEP_VALUE))}"
-    return _indent(depth, style) + (text if kept else f"{text} {style.quiet.format('(discarded)')}")
+    indent = _indent(depth, style) if depth or style.bullet else "  "
+    return indent + text if kept else f"{indent}{text} {style.quiet.format('(discarded)')}"
 
 
 def _steps(lines: Sequence[Line], style: Style, most_dice: int | None = None) -> list[str]:

@@ -31,7 +31,8 @@ def _plain_die(sides: int, face: int | str, kept: bool = True, score: int | None
 
 def _plain_dice(node: core.Roll | core.Modify, faces: list[int]) -> tuple[trace.Die, ...]:
     assert isinstance(node, core.Roll) and node.term
-    return tuple(map(_plain_die, repeat(node.term.die.sides), faces))
+    sides = node.term.die.sides
+    return (_plain_die(sides, faces[0]),) if len(faces) == 1 else tuple(map(_plain_die, repeat(sides), faces))
 
 
 def _is_common(face: Value) -> bool:
