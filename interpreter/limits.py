@@ -1,11 +1,14 @@
 """The bounds on a stranger's text, and the meter that work is charged to."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from attrs import astuple, frozen
 
 from .errors import LimitError
 from .source import Span
+
+Progress = Callable[[int, int | None], object]  # told the work done, and the total if it is known
 
 _WHAT_IS_TOO_MUCH = {
     "source": "The text is longer than {:,} characters",

@@ -28,7 +28,7 @@ class Definitions:
         for node in statements:
             if isinstance(node, nodes.Example):
                 self.examples[node.title] = node
-            elif isinstance(node, (nodes.Rule, nodes.Input, nodes.Use)):
+            elif isinstance(node, nodes.NAMED_DECLARATIONS):
                 self.named[node.name] = node
                 self.lets.pop(node.name, None)
                 names.append(node.name)
@@ -42,7 +42,7 @@ class Definitions:
         """The definitions that these statements name, those that they name, and so on."""
         reached: dict[int, nodes.Node] = {}
         waiting = list(statements)
-        own = {node.name for node in waiting if isinstance(node, (nodes.Rule, nodes.Input, nodes.Use))}
+        own = {node.name for node in waiting if isinstance(node, nodes.NAMED_DECLARATIONS)}
         while waiting:
             for name in sorted(nodes.mentioned_names(waiting.pop()) - own):
                 let = self.lets.get(name) if through_lets else None

@@ -1,7 +1,7 @@
 """A checked text, ready to roll or to give its odds."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from random import Random
@@ -12,7 +12,7 @@ from ..checker.files import FileChecker, encoding_warning
 from ..checker.module import Bound, Module
 from ..errors import CheckError, DiceError, DiceWarning, RollError, quote
 from ..evaluation.closures import Entry
-from ..limits import small_bound, stack_exceeded
+from ..limits import Progress, small_bound, stack_exceeded
 from ..plain import to_plain
 from ..rolling.randomness import UNSEEDED, Script, choose_source
 from ..rolling.roller import Roller
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from .odds import Odds
 
 Variables = Mapping[str, Any]
-Progress = Callable[[int, int | None], object]
 NO_VARIABLES: Variables = {}
 _OFTEN = 12  # rolls; specialising takes about as long as these did
 _UNSHOWN = (nodes.Rule, nodes.Example)
@@ -141,6 +140,9 @@ class Program(core.Rollable):
             value = self._evaluate(run)
         else:
             run, value = self._roll_from(variables, seed, rng, dice)
+        return self._result(run, value)
+
+    def _result(self, run: Throw, value: Value) -> Result:
         closing = run.closing if self._module.ends_in_comparison else None
         return Result(self._heading, value, closing, run.faces, run.log)
 
@@ -166,7 +168,7 @@ class Program(core.Rollable):
     def _evaluate(self, run: Throw, frame: list[Value] | None = None) -> Value:
         """A caller that passes an empty `frame` finds the text's `let`s in it afterwards."""
         try:
-            evaluate, size, cost, _ = self._entry or self._warming_up(frame is None)
+            evaluate, size, cost, _ = self._entry or self._warming_up()
             run.steps -= cost
             if run.steps < 0:
                 run.run_out()
@@ -189,13 +191,13 @@ class Program(core.Rollable):
             raise stack_exceeded(self._heading.span) from None
         return value
 
-    def _warming_up(self, may_specialise: bool) -> Entry:
+    def _warming_up(self) -> Entry:
         """The entry for the first rolls. One that calls rules is specialised once it is rolled often."""
         entry = Roller.entry(self._main)
         self._rolls += 1
         if not self._main.callees:
             self._entry = entry
-        elif self._rolls >= _OFTEN and may_specialise:
+        elif self._rolls >= _OFTEN:
             from ..rolling.specialising import specialised
 
             self._heading.folded = True

@@ -6,9 +6,10 @@ from fractions import Fraction
 from random import Random
 from typing import TYPE_CHECKING
 
+from ..limits import Progress
 from .cache import Cache
 from .finding import read_named_file
-from .program import Parts, Program, Progress, Variables
+from .program import Parts, Program, Variables
 from .result import Result
 from .shelf import Checked, Checking, Shelf
 

@@ -23,8 +23,6 @@ from .ruleset import RuleDescription
 from .saving import Saved, save
 from .shelf import Checking, View, check
 
-_DECLARATIONS = (nodes.Rule, nodes.Input, nodes.Use, nodes.Example)
-
 
 class Reply(NamedTuple):
     """What an entry gave. If it ended in a `let`, `result` shows that, and `has_value` is false.
@@ -79,7 +77,7 @@ class Session:
         self, script: nodes.Script, seed: Any = None, rng: Random | None = None, dice: Any = None
     ) -> Reply:
         statements = script.statements
-        actions = [node for node in statements if not isinstance(node, _DECLARATIONS)]
+        actions = [node for node in statements if not isinstance(node, nodes.DECLARATIONS)]
         if not actions:
             warnings = self._check(script).warnings.values()
             return Reply(defined=self._known.define(statements), warnings=_within(script, warnings))
@@ -99,9 +97,9 @@ class Session:
             dice = None  # they are for a roll, and this is none
         run, value = program._roll_from(self.variables, seed, rng, dice, frame)
         program._heading._shown = statements
-        closing = run.closing if program._module.ends_in_comparison else None
-        result = Result(program._heading, value, closing, run.faces, run.log)
-        held = self._hold(script, {name: frame[slot] for name, slot in program._module.let_slots.items()})
+        result = program._result(run, value)
+        lets = {name: frame[slot] for name, slot in program._module.let_slots.items()}
+        held = self._hold(script, lets) if lets else {}
         defined = self._known.define(statements, held)
         if has_value:
             self._known.lets["_"] = Held(value)
@@ -132,9 +130,7 @@ class Session:
         return check(self._checker(script))
 
     def _bound(self, statements: Sequence[nodes.Node]) -> dict[str, Bound]:
-        replaced = {
-            node.name for node in statements if isinstance(node, (nodes.Rule, nodes.Input, nodes.Use))
-        }
+        replaced = {node.name for node in statements if isinstance(node, nodes.NAMED_DECLARATIONS)}
         lets = self._known.lets.items()
         return {name: Bound(held.value, held.node is not None) for name, held in lets if name not in replaced}
 
@@ -180,7 +176,7 @@ class Session:
         for key, (place, old) in list(self._files.items()):
             typed = {name: node for name, node in self._known.named.items() if self._is_typed(node)}
             replies.append(self.load(place))
-            unchanged = [node for node in self._files[key][1].statements if node in old.statements]
+            unchanged = set(self._files[key][1].statements).intersection(old.statements)
             names = {getattr(node, "name", None) for node in unchanged}
             self._known.define([node for name, node in typed.items() if name in names])
         return tuple(replies)

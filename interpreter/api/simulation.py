@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import DiceError
 from ..library.dice import Dice
-from ..limits import Meter, exceeded
+from ..limits import Limits, Meter, Progress, exceeded
 from ..rolling.randomness import UNSEEDED, choose_source, drawing_ahead
 from ..rolling.throwing import Throw
 from ..values import Value, literal, weigh
@@ -13,7 +13,7 @@ from .odds import Odds
 from .result import settled
 
 if TYPE_CHECKING:
-    from .program import Program, Progress
+    from .program import Program
 
 _STEPS_BETWEEN_REPORTS = 200_000
 
@@ -32,14 +32,14 @@ def estimate(
     variables: Mapping[str, Any],
     rolls: int,
     seed: int | str | None,
-    progress: "Progress | None",
+    progress: Progress | None,
     max_steps: int | None,
 ) -> Odds:
     if type(rolls) is not int or rolls < 1:
         raise ValueError("rolls must be a whole number, 1 or more")
     source = drawing_ahead(choose_source(seed, None) or UNSEEDED)
     limits, small, evaluate = program._limits, program._small, program._evaluate
-    memory = _Memory(limits, max(limits.odds, type(limits)().odds))
+    memory = _Memory(limits, max(limits.odds, Limits().odds))
     counts: dict[Value, int] = {}
     hashes: dict[int, int] = {}
     run = Throw(limits, small, variables, source)

@@ -53,7 +53,7 @@ class FileChecker:
             if as_file:
                 self._require_constants(statements)
             self.settle()
-            statements = tuple(s for s in statements if not isinstance(s, _DECLARATIONS))
+            statements = tuple(s for s in statements if not isinstance(s, nodes.DECLARATIONS))
         main = module.main = core.Rule("", module.script.span)
         lowering = Lowering(self, main, "text")
         lowering.text(statements)
@@ -80,7 +80,7 @@ class FileChecker:
         module = self.module
         defined: dict[str, nodes.Node] = {}
         for node in statements:
-            if isinstance(node, (nodes.Rule, nodes.Input, nodes.Use)):
+            if isinstance(node, nodes.NAMED_DECLARATIONS):
                 first = defined.setdefault(node.name, node)
                 if first is not node and not (isinstance(node, nodes.Use) and node == first):
                     where = f"line {first.span.line}" + (f" of {first.span.file}" if first.span.file else "")
@@ -199,9 +199,6 @@ class FileChecker:
                 check()
             except DiceError as error:
                 self.report(error)
-
-
-_DECLARATIONS = (nodes.Rule, nodes.Input, nodes.Use, nodes.Example)
 
 
 def encoding_warning(source: Source) -> DiceWarning:

@@ -54,9 +54,7 @@ def _run(arguments: Sequence[str]) -> int:
         return 2
     except DiceError as error:
         if call and call.json:
-            from .rolling import print_json
-
-            print_json(error.to_dict())
+            console.say_json(error.to_dict())
         console.report(error)
         return 1
 

@@ -13,7 +13,7 @@ from ..terminal.console import WrongCall
 from ..terminal.reckoning import Method, reckon
 from ..terminal.settings import seed_from, split_setting
 from .arguments import Call
-from .rolling import print_json, scope_for
+from .rolling import scope_for
 from .variables import given_variables, warn_of_misreadings
 
 _MOST_COLUMNS = 2_500
@@ -86,7 +86,7 @@ def show_odds(call: Call) -> int:
     if call.json:
         for column in columns:
             about = {"text": column.text, "variables": column.swept} if len(columns) > 1 else {}
-            print_json(column.odds.to_dict() | about)
+            console.say_json(column.odds.to_dict() | about)
     elif call.csv:
         spreadsheet.write(columns, sys.stdout)
         for line in comparison.caveats(columns):

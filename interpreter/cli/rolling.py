@@ -8,12 +8,6 @@ from ..terminal.settings import faces_from, make_engine, read_macros, rng_from
 from .arguments import Call
 
 
-def print_json(described: dict[str, Any]) -> None:
-    import json
-
-    console.say(json.dumps(described))
-
-
 def scope_for(call: Call) -> Engine | Ruleset:
     """Where the call's texts are compiled: among the user's macros, if there are any."""
     engine = make_engine(call.limits)
@@ -38,7 +32,7 @@ def roll(call: Call) -> int:
     for number in range(call.times or 1):
         result = program.roll(variables, rng=rng, dice=dice)
         if call.json:
-            print_json(result.to_dict())
+            console.say_json(result.to_dict())
         else:
             console.say("\n" * (number > 0) + result.render(console.style()))
     return 0

@@ -19,13 +19,16 @@ def _shown(meter: Meter, value: Value) -> str:
     return text[:160]
 
 
+def _sides(meter: Meter, left: Value, right: Value) -> str:
+    return f"the left side is {_shown(meter, left)}, the right side is {_shown(meter, right)}"
+
+
 def expect_comparison(symbol: str) -> Operation:
     compare = VERSUS if symbol == "vs" else COMPARISONS[symbol]
 
     def run(meter: Meter, left: Value, right: Value) -> int:
         if not holds(compare.run(meter, left, right)):
-            sides = f"the left side is {_shown(meter, left)}, the right side is {_shown(meter, right)}"
-            raise RollError(f"This does not hold: {sides}.")
+            raise RollError(f"This does not hold: {_sides(meter, left, right)}.")
         return 0
 
     return Operation("expect", run, (Reads.ALL,), "number")
@@ -39,8 +42,7 @@ def _expect(meter: Meter, value: Value) -> int:
 
 def _expect_near(meter: Meter, left: Value, right: Value, within: Value) -> int:
     if not -number(within) <= number(left) - number(right) <= number(within):
-        sides = f"the left side is {_shown(meter, left)}, the right side is {_shown(meter, right)}"
-        raise RollError(f"This does not hold within {_shown(meter, within)}: {sides}.")
+        raise RollError(f"This does not hold within {_shown(meter, within)}: {_sides(meter, left, right)}.")
     return 0
 
 

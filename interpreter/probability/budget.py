@@ -2,13 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ..evaluation.run import Run
-from ..limits import Limits, exceeded, small_bound
-
-Progress = Callable[[int, int | None], object]
+from ..limits import Limits, Progress, exceeded, small_bound
 
 _SLICE = 200_000  # steps between two reports of progress
 

@@ -8,10 +8,10 @@ from typing import Any
 from .. import core
 from ..errors import LimitError
 from ..evaluation.generators import drive
-from ..limits import Limits
+from ..limits import Limits, Progress
 from ..plain import to_plain
 from ..values import Value, weigh
-from .budget import Budget, Progress
+from .budget import Budget
 from .calls import Endless, enter
 from .dist import Dist
 from .needs import PLAIN, Need

@@ -1,6 +1,5 @@
 """The REPL's `:commands`."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -75,8 +74,10 @@ def _show_odds(shell: "Shell", text: str, simulate: bool) -> None:
     odds = reckon(
         program, shell.session.variables, Method(shell.session.engine.limits, simulate=simulate, seed=seed)
     )
-    style = console.chart_style() if shell.chatty else "text"
-    console.say(json.dumps(odds.to_dict()) if shell.json else odds.render(style, console.width()))
+    if shell.json:
+        console.say_json(odds.to_dict())
+    else:
+        console.say(odds.render(console.chart_style() if shell.chatty else "text", console.width()))
 
 
 @_command(":odds TEXT", "its exact odds, as a chart")

@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from .. import DiceError, Session
+from ..syntax.folding import fold
+from ..syntax.parser import CONTINUATION
 
-_CONTINUES = re.compile(r"\s*(then|and|or|else(?!\s*:))\b", re.IGNORECASE)
 _STARTS_ANEW = re.compile(r"(rule|example|use|input)\s|\s*:[a-z]", re.IGNORECASE)
 _NOT_CODE = re.compile(r'"(?:[^"\\]|\\.)*"|“[^”]*”|\[[^][(){}]*\]|#.*')
 
@@ -77,7 +78,7 @@ class Entries:
         while place < len(self._ahead) or self._has_more():
             line = self._peek(place)
             if line is None or not _is_filler(line):
-                return line is not None and bool(_CONTINUES.match(line))
+                return line is not None and bool(CONTINUATION.match(fold(line).lstrip()))
             place += 1
         return False
 

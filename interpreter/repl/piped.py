@@ -11,8 +11,9 @@ from collections.abc import Iterator
 
 from ..source import decode
 from ..terminal import console
+from .commands import Quit
 from .entries import Entries
-from .shell import Quit, Shell
+from .shell import Shell
 
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=.)", re.DOTALL)
 _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)

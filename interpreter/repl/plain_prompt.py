@@ -1,7 +1,8 @@
 """The prompt for a terminal that cannot move its cursor."""
 
 from ..terminal import console
-from .shell import Quit, Shell
+from .commands import Quit
+from .shell import Shell
 
 
 def converse(shell: Shell) -> None:

@@ -22,8 +22,9 @@ from ..folders import state_folder
 from ..highlighting import DiceLexer
 from ..terminal import console
 from .assistance import completions, signature_at
+from .commands import Quit
 from .entries import Entries
-from .shell import Quit, Shell
+from .shell import Shell
 
 # The terminal's own sixteen colours suit both a light and a dark theme.
 _STYLE = Style.from_dict(

@@ -1,14 +1,11 @@
 """Carries out one entry: statements, or a `:command`."""
 
-import json
 from fractions import Fraction
 from random import Random
 
 from .. import DiceError, RollError, Session, __version__, inert
 from ..terminal import console
-from .commands import Quit, run_command
-
-__all__ = ["Quit", "Shell"]
+from .commands import run_command
 
 
 class Shell:
@@ -36,7 +33,7 @@ class Shell:
     def report(self, error: DiceError) -> None:
         self.failed = True
         if self.json:
-            console.say(json.dumps(error.to_dict()))
+            console.say_json(error.to_dict())
         console.report(error) if self.chatty else console.complain(str(error))
 
     def wants_more(self, text: str) -> bool:
@@ -81,6 +78,6 @@ class Shell:
             if reply.defined:
                 self.confirm(f"defined {', '.join(reply.defined)}")
         elif self.json and reply.has_value:
-            console.say(json.dumps(reply.result.to_dict()))
+            console.say_json(reply.result.to_dict())
         elif self.chatty or reply.has_value:
             console.say(reply.result.render(self.style()))

@@ -69,8 +69,7 @@ class Roller(Compiler):
         self.cost += EVENT_COST
         known = node.term
         arguments = [self.compile(argument) for argument in node.arguments]
-        notation = node.notation
-        make_term = None if known else _remembering(lambda meter, values: notation.term(meter, values))
+        make_term = None if known else _remembering(node.notation.term)
 
         def evaluate(frame: Frame, run: Any) -> Value:
             throw: Throw = run
@@ -91,9 +90,9 @@ class Roller(Compiler):
 
     def modify(self, node: core.Modify) -> Evaluate:
         self.cost += EVENT_COST
-        operand, recipe = self.compile(node.operand), node.recipe
+        operand = self.compile(node.operand)
         arguments = [self.compile(argument) for argument in node.arguments]
-        make_plan = _remembering(lambda meter, values: recipe.plan(meter, values))
+        make_plan = _remembering(node.recipe.plan)
         constants = [argument.value for argument in node.arguments if type(argument) is core.Const]
         fixed = len(constants) == len(arguments)
 

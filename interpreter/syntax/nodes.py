@@ -265,7 +265,9 @@ class Script(Node):
     doc: str = ""
 
 
-STATEMENTS = (Let, Rule, Input, Use, Require, Expect, Example)
+NAMED_DECLARATIONS = (Rule, Input, Use)
+DECLARATIONS = (*NAMED_DECLARATIONS, Example)  # they hold for the whole text, wherever they stand
+STATEMENTS = (*DECLARATIONS, Let, Require, Expect)
 Definition = Let | Rule | Input | Use
 
 

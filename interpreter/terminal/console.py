@@ -1,9 +1,10 @@
 """Standard output and standard error, with colour only where it is wanted."""
 
+import json
 import os
 import sys
-from collections.abc import Iterable
-from typing import TextIO
+from collections.abc import Iterable, Mapping
+from typing import Any, TextIO
 
 from .. import DiceError, DiceWarning, inert
 
@@ -38,6 +39,10 @@ def width() -> int:
 
 def say(text: str = "") -> None:
     print(text)
+
+
+def say_json(described: Mapping[str, Any]) -> None:
+    say(json.dumps(described))
 
 
 def complain(text: str) -> None:
