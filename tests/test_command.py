@@ -27,6 +27,12 @@ def test_a_seed_is_the_librarys(command):
     assert len({tuple(faces) for faces in rolls}) == 3
 
 
+def test_a_negative_seed_is_the_librarys_too(command):
+    assert value_of(command("d1000000", "--seed", -7, "--json")) == dicelang.roll("d1000000", seed=-7).value
+    _, output, _ = command("odds", "d100", "--simulate", "--rolls", 50, "--seed", -7, "--json")
+    assert json.loads(output) == dicelang.simulate("d100", rolls=50, seed=-7).to_dict()
+
+
 def test_set_takes_any_expression(command):
     settings = ["--set", "hit=1d6", "--set", "xs=1..3", "--set", 'name="Bo"']
     assert value_of(command("[hit, hit, xs, name]", *settings, "--dice", "1,6", "--json")) == [

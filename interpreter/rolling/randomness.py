@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import RollError
 from ..library.die import Die
+from ..seeding import generator_for
 from ..values import literal
 
 # Gives, for so many dice of one kind, the place of each one's face, from 1.
@@ -62,10 +63,7 @@ def choose_source(seed: Any, rng: random.Random | None) -> Source | None:
         if seed is not None:
             raise ValueError("give `seed` or `rng`, not both")
         return source_from(rng)
-    if seed is None:
-        return None
-    # Python seeds with an integer's size alone, which would make -1 repeat 1.
-    return source_from(random.Random(f"minus {-seed}" if isinstance(seed, int) and seed < 0 else seed))
+    return None if seed is None else source_from(generator_for(seed))
 
 
 def drawing_ahead(source: Source) -> Source:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import DiceError, Engine, Limits, Program
 from ..folders import config_folder
+from ..seeding import generator_for
 from . import console
 from .console import WrongCall
 
@@ -63,9 +64,9 @@ def faces_from(text: str) -> list[int | Fraction]:
 
 
 def seed_from(text: str) -> int | str:
-    return int(text) if re.fullmatch(r"[0-9]{1,1000}", text) else text
+    return int(text) if re.fullmatch(r"-?[0-9]{1,1000}", text) else text
 
 
 def rng_from(text: str) -> Random:
     """Its first roll is the one that the library gives for this seed."""
-    return Random(f"minus {int(text[1:])}" if re.fullmatch(r"-[1-9][0-9]{0,999}", text) else seed_from(text))
+    return generator_for(seed_from(text))
