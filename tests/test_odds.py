@@ -131,6 +131,7 @@ def test_a_program_that_can_fail_says_how():
         "sorted(100d100)",
         "[d100000 for i in 1..1000]",
         "d{-1, -2} times(16)",
+        "{a: d1000, b: d1000}",
         "[x for x in 100000dF extra on !=2 once]",
         f"d100000 * {2**61 - 1}",
         f"d300 * {2**61 - 1} + d300 * {300 * (2**61 - 1)}",

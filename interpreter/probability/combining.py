@@ -93,9 +93,8 @@ def combine(budget: Budget, node: core.Apply, dists: list[Dist], need: Need, pro
             total = joint(budget, [total, dist], link, 4, [None, argument])
         return mapped(budget, total, project)
     code = operation_code(node)
-    return joint(
-        budget, dists, lambda meter, *values: project(code(meter, *values)), operation.cost + 2, arguments
-    )
+    cost = operation.cost + (20 if operation.gives == "record" else 2)  # a record is slow to hash
+    return joint(budget, dists, lambda meter, *values: project(code(meter, *values)), cost, arguments)
 
 
 def _links(node: core.Apply) -> list[Callable[..., Value]] | None:
