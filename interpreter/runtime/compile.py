@@ -181,8 +181,10 @@ class Compiler:
             return self._closure(node)
         for place, part in enumerate(parts):
             if type(part) not in (ir.Const, ir.Local):
-                lets.append((slot := self.spare_slot(), self.compile(part), None))
-                parts[place] = ir.Local(part.span, slot, part.kind)
+                is_total = part.kind == "dice" and ir.reads_numbers(node) and not self.nests(part)
+                evaluate = self.as_number(part) if is_total else self.compile(part)
+                lets.append((slot := self.spare_slot(), evaluate, None))
+                parts[place] = ir.Local(part.span, slot, "number" if is_total else part.kind)
         self.cost -= len(lets)  # reading them back is free, so that a resumable roll takes no more steps
         return sequence(lets, self._closure(ir.with_children(node, parts)))
 
@@ -403,7 +405,7 @@ class Compiler:
                     values = _values(arguments, frame, run)
                     term = cached(make_term, run, values)
                     run.log.append((read, 0, values))
-                dice = run.roll(term)
+                dice = run.roll(term, logs)
             except DiceError as error:
                 error.at(node.span)
                 raise
@@ -459,18 +461,20 @@ class Compiler:
         if node.says and self.logs:
             lets += [(say.slot, self._line(say.line, say), None) for say in node.says]
             lets.sort(key=itemgetter(0))
-        result = self.compile(node.result)
+        result, is_plain = self.compile(node.result), not (self.logs or self.deep)
         opening = self.memoizes and list(takewhile(lambda let: self._is_memoized(let.value), node.lets))
         if not opening:
-            return sequence(lets, result)
+            return sequence(lets, result, is_plain=is_plain)
         # The `let`s and `require`s before the first die are memoized together.
         rest = ir.Block(node.span, node.lets[len(opening) :], node.result)
         filled = sorted({let.slot for let in opening}.intersection(ir.free_slots(rest)))
         first = sequence(lets[: len(opening)], lambda frame, run: [(s, frame[s]) for s in filled])
         first = memoized(first, ir.free_slots(ir.Block(node.span, opening, ir.Const(node.span, 0))))
         if not filled:  # they are only checks
-            return sequence([(opening[0].slot, first, None), *lets[len(opening) :]], result)
-        then = sequence(lets[len(opening) :], result)
+            return sequence(
+                [(opening[0].slot, first, None), *lets[len(opening) :]], result, is_plain=is_plain
+            )
+        then = sequence(lets[len(opening) :], result, is_plain=is_plain)
 
         def evaluate(frame: Frame, run: Run) -> Value:
             for slot, value in first(frame, run):
@@ -524,17 +528,24 @@ class Compiler:
         item, cost = self.apart(self._tracked(node.item))
 
         def evaluate(frame: Frame, run: RollState) -> Waiting:
-            whole = yield source(frame, run)
-            visited = located(node.source.span, members, whole)
-            located(node.source.span, run.charge, len(visited) * (cost + condition_cost))
+            if type(whole := source(frame, run)) is GeneratorType:
+                whole = yield whole
+            try:
+                run.charge(len(visited := members(whole)) * (cost + condition_cost))
+            except DiceError as error:
+                error.at(node.source.span)
+                raise
             items, origins = [], iter(_origins_of_members(run, whole)) if tracks else None
             for member in visited:
                 frame[node.slot] = member
                 if origins:
                     frame[~node.slot] = next(origins, None)
-                if not (condition and test) or holds_at((yield condition(frame, run)), test):
-                    value = item(frame, run)
-                    items.append((yield value) if type(value) is GeneratorType else value)
+                if condition and test:
+                    verdict = condition(frame, run)
+                    if not holds_at((yield verdict) if type(verdict) is GeneratorType else verdict, test):
+                        continue
+                value = item(frame, run)
+                items.append((yield value) if type(value) is GeneratorType else value)
             return _new_list(run, node, items, tracks)
 
         return evaluate if self.nests(node) else driven(evaluate)
@@ -549,16 +560,24 @@ class Compiler:
         count, tracks = self.compile(node.count), self.tracks
 
         def evaluate(frame: Frame, run: Run) -> Waiting:
-            times = located(node.count.span, repetitions, node.word, (yield count(frame, run)))
-            located(node.count.span, run.charge, times * cost)
+            if type(times := count(frame, run)) is GeneratorType:
+                times = yield times
+            try:
+                run.charge((times := repetitions(node.word, times)) * cost)
+            except DiceError as error:
+                error.at(node.count.span)
+                raise
             start, values = len(run.log), []
             for _ in range(times):
                 value = attempt(frame, run)
                 values.append((yield value) if type(value) is GeneratorType else value)
             if node.word == "times":
                 return _new_list(run, node, values, tracks)
-            numbers = located(node.attempt.span, tuple, map(number, values))
-            located(node.attempt.span, charge_for_size, run, numbers)
+            try:
+                charge_for_size(run, numbers := tuple(map(number, values)))
+            except DiceError as error:
+                error.at(node.attempt.span)
+                raise
             chosen = numbers.index(max(numbers) if node.word == "best_of" else min(numbers))
             run.log.append((node, start, chosen))
             return values[chosen]
@@ -574,8 +593,7 @@ class Compiler:
             if run.saying:  # a `say` is silent in a rule that is called from another `say` or a question
                 return None
             run.saying, start, thrown = True, len(run.log), len(run.faces)
-            verdict = test(frame, run) if test else TRUE
-            silent = verdict is FALSE or (say and not (verdict is TRUE or holds_at(verdict, say.condition)))
+            silent = say and test and not holds_at(test(frame, run), say.condition)
             text = None if silent else words(frame, run)
             if len(run.faces) > thrown:
                 raise RollError(SAY_ROLLS, line.span, SAY_ROLLS_HINT, code="invalid")
@@ -717,20 +735,23 @@ class Compiler:
                 if run.steps < 0 or calls > run.limits.calls:
                     run.check_call()
                 # The outermost call cannot have recursed yet, so it may run on Python's stack.
-                value = later(body, inner, run) if deep and calls != 1 else body(inner, run)
+                if deep and calls != 1:
+                    return waiting(run, start, body, inner)
+                value = body(inner, run)
             except DiceError as error:
                 node.passed_on(error)
                 raise
             if type(value) is GeneratorType:
-                return waiting(run, start, value)
+                return waiting(run, start, None, value)
             run.calls -= 1
             if logs:
                 run.log.append((node, start, value))
             return value
 
-        def waiting(run: Run, start: int, pending: Waiting) -> Waiting:
+        def waiting(run: Run, start: int, body: Evaluate | None, inner: Any) -> Waiting:
+            """Has the trampoline call `body` on the frame `inner`, or else finish the generator `inner`."""
             try:
-                value = yield pending
+                value = yield body(inner, run) if body else inner
             except DiceError as error:
                 node.passed_on(error)
                 raise

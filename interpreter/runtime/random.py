@@ -3,10 +3,11 @@
 import math
 import os
 import random
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from ..builtins.dice import DieType
@@ -17,6 +18,9 @@ from ..values import literal
 # Takes a kind of die and a count, and returns the place of each die's face, from 1.
 # If it returns fewer than were asked for, the roll stops and waits for the rest.
 FaceSource = Callable[[DieType, int], list[int]]
+
+_MOST_FROM_STOCK = 200  # dice in one throw
+_MOST_STOCKS = 200
 
 
 @cache
@@ -62,60 +66,63 @@ def choose_source(seed: Any, rng: random.Random | None) -> FaceSource | None:
     return None if seed is None else source_from(generator_for(seed))
 
 
-def drawing_ahead(source: FaceSource, stocks: dict[int, list[int]] | None = None) -> FaceSource:
-    """A buffered source: it draws small dice a thousand at a time, and keeps them in `stocks`."""
-    stocks = {} if stocks is None else stocks
+def drawing_ahead(source: FaceSource) -> FaceSource:
+    """A buffered source for one thread: it draws small dice a thousand at a time."""
+    stocks: dict[int, list[int]] = {}
 
     def draw(die: DieType, count: int) -> list[int]:
-        sides = die.sides
-        stock = stocks.pop(sides, None)  # taken out, so that no other thread can draw the same faces
-        if stock is None or len(stock) <= count or not count:
-            if sides > 100 or not 0 < count < 200:
-                if stock:
-                    stocks[sides] = stock
+        stock = stocks.get(die.sides)
+        if stock is None or not 0 < count < len(stock):
+            if die.sides > 100 or not 0 < count < _MOST_FROM_STOCK:
                 return source(die, count)
-            stock = source(die, 1000)
+            stock = stocks[die.sides] = source(die, 1000)
         if count == 1:
-            places = [stock.pop()]
-        else:
-            places, stock[-count:] = stock[-count:], ()
-        stocks[sides] = stock
+            return [stock.pop()]
+        places = stock[-count:]
+        del stock[-count:]
         return places
 
-    return draw
+    return _unseeded if source is _unseeded else draw
 
 
-def _from_system(die: DieType, count: int) -> list[int]:
-    """Uses the operating system's randomness, so later faces cannot be predicted from earlier ones."""
-    sides, places = die.sides, list[int]()
+def _from_system(sides: int, count: int, ahead: int = 0) -> Any:
+    """`count` places, and up to `ahead` more. They come from the operating system, so cannot be predicted."""
     width = (sides.bit_length() + 7) // 8
     fair = 256**width - 256**width % sides  # a number from here on would favour the low faces
+    places: Any = b"" if width == 1 else []  # bytes are much quicker
     while len(places) < count:
-        block = os.urandom(width * (count - len(places)))
+        block = os.urandom(width * (count - len(places) + ahead))
         if width == 1:
             places += block.translate(*_byte_tables(sides))
         else:
-            numbers = [int.from_bytes(block[at : at + width], "big") for at in range(0, len(block), width)]
+            numbers = map(int.from_bytes, zip(*[iter(block)] * width, strict=True))
             places += [number % sides + 1 for number in numbers if number < fair]
     return places
 
 
-_stocks: dict[int, list[int]] = {}
+# For each number of sides, the places that were drawn ahead. An iterator gives each to only one thread.
+_stocks: dict[int, Iterator[int]] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_stocks.clear)
-_several = drawing_ahead(_from_system, _stocks)
 
 
 def _unseeded(die: DieType, count: int) -> list[int]:
-    """The default source. A single die is drawn by one thread-safe `pop` from `_stocks[-sides]`."""
-    if count != 1 or die.sides > 100:
-        return _several(die, count)
+    """The default source. It draws ahead, since each call to the operating system is slow."""
     try:
-        return [_stocks[-die.sides].pop()]
-    except LookupError:
-        first, *others = _from_system(die, 1000)
-        _stocks[-die.sides] = others
-        return [first]
+        if count == 1:
+            return [next(_stocks[die.sides])]
+        if not 0 < count < _MOST_FROM_STOCK:
+            return list(_from_system(die.sides, count))
+        if len(places := [*islice(_stocks[die.sides], count)]) == count:
+            return places
+    except (KeyError, StopIteration):
+        pass
+    if len(_stocks) > _MOST_STOCKS:
+        _stocks.clear()
+    ahead = 4000 if die.sides <= 100 else 64 if die.sides <= 10**6 else 0
+    stock = iter(_from_system(die.sides, count, ahead))
+    places, _stocks[die.sides] = [*islice(stock, count)], stock
+    return places
 
 
 UNSEEDED: FaceSource = _unseeded

@@ -23,7 +23,7 @@ from ..host_values import MISSING, from_plain, native
 from ..limits import Limits, Meter, exceeded, small_bound
 from ..source import Span
 from ..syntax.vocabulary import notation_hint
-from ..values import SMALL, Value, as_truth, bounded, charge_for_size, holds
+from ..values import SMALL, Truth, Value, bounded, charge_for_size, holds
 
 _T = TypeVar("_T")
 # Dice outlive their roll, even in a pickle, so each roll takes ids that no other process is likely to use.
@@ -117,7 +117,7 @@ def located(span: Span, function: Callable[..., _T], *arguments: Any) -> _T:
 
 def holds_at(value: Value, node: ir.Expression) -> bool:
     """The truth of a condition. An error points at the node."""
-    return verdict.holds if (verdict := as_truth(value)) else located(node.span, holds, value)
+    return value.holds if type(value) is Truth else located(node.span, holds, value)
 
 
 class Run(Meter):
@@ -248,7 +248,6 @@ class RollState(Run):
     adviser: Adviser | None = None  # made at the first question about odds
     asked_odds = False  # if so, the value depends on branches that the roll did not take
     host_calls = 0
-    watching: Token[Any] | None = None
     # For a simulation: each memoized closure's results and their steps, or `None` if it is no longer
     # memoized.
     memos: dict[Evaluate, dict[Any, tuple[Value, int]] | None]
@@ -270,6 +269,7 @@ class RollState(Run):
         self.first_id = next(_FIRST_IDS)
         # The dice whose total was read. Until `watch` is called it is `None`, which stands for every throw.
         self.summed: list[Dice] | None = None
+        self.watching: Token[Any] | None = None
         self.log = []
         self.inputs: Inputs = {}
         self.taken: dict[ir.Expression, None] = {}  # this and `got` make the `Course`
@@ -278,7 +278,8 @@ class RollState(Run):
     def watch(self) -> None:
         """Starts recording which dice have their total read. `api.run.evaluate` stops the recording."""
         if self.summed is None:
-            self.summed, self.lists, self.unlisted = [value for _, _, value in self.log], {}, []
+            self.summed = [value for _, _, value in self.log] if self.log else []
+            self.lists, self.unlisted = {}, []
         self.watching = self.watching or SUMMED.set(self.summed)
 
     def note_input(self, node: ir.Input, depth: int, given: Value | ir.Rollable) -> None:
@@ -361,13 +362,12 @@ class RollState(Run):
         charge_for_size(self, cards := tuple(dealt(deck, faces)))
         return cards
 
-    def roll(self, term: Term) -> Dice:
-        """Throws a dice term, and applies its modifiers."""
-        die, plan, count = term.die, term.plan, term.count
-        first = len(self.faces)
-        identity = self.first_id + first
+    def roll(self, term: Term, logs: bool) -> Dice:
+        """Throws a dice term, and applies its modifiers. Only dice that are logged need ids of their own."""
+        die, plan, count, first = term.die, term.plan, term.count, len(self.faces)
         values = self.draw(die, count, term.cost)
-        dice = Dice([die] * count, values, range(identity, identity + count))
+        ids = range(identity := self.first_id + first, identity + count) if logs else range(count)
+        dice = Dice([die] * count, values, ids)
         if term.rolls_again:
             waiting: list[_Waiting] = []
             for index, face in enumerate(values):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import repeat
 from typing import Any
 
 from .. import ir, trace
@@ -36,13 +35,9 @@ _make = tuple.__new__  # twice as fast as a named tuple's own constructor
 
 
 @lru_cache(maxsize=2048)
-def _plain_chain(face: int | str) -> tuple[trace.Face]:
+def _plain_chain(face: int) -> tuple[trace.Face]:
+    """The chain of a die that showed one face. The die itself is not cached, since a host can alter it."""
     return (trace.Face(face, face),)
-
-
-def _plain_die(sides: int, face: int | str, kept: bool = True, score: int | None = None) -> trace.Die:
-    """A die that showed one face. It is not cached, since a host can set attributes on it."""
-    return _make(trace.Die, (sides, _plain_chain(face), kept, score, None))
 
 
 def _is_common(face: Value) -> bool:
@@ -50,21 +45,20 @@ def _is_common(face: Value) -> bool:
 
 
 def _traced_dice(dice: Dice) -> tuple[trace.Die, ...]:
-    kept = None if dice.kept is None else set(dice.kept)
+    kept = None if (places := dice.kept) is None else set(places)
     chains, scorings, scores = dice.chains, dice.scorings, dice.scores
     traced = []
     for index, face in enumerate(dice.values):
-        sides, is_kept = dice.kinds[index].sides, kept is None or index in kept
+        kind, is_kept = dice.kinds[index], kept is None or index in kept
         score = scores[index] if scores and scorings and scorings[index] else None
-        kind = dice.kinds[index]
-        if index not in chains and kind.listed is None and _is_common(face):
-            traced.append(_plain_die(sides, face, is_kept, score))
+        if index not in chains and kind.listed is None and face < _COMMON:
+            traced.append(_make(trace.Die, (kind.sides, _plain_chain(face), is_kept, score, None)))
             continue
         scoring, chain, marks = scorings and scorings[index], [], []
         for fell, counts, fate in dice.chain(index):
             chain.append(trace.Face(to_plain(fell), to_plain(counts), fate != STRUCK, fate == EXPLODED))
             marks.append((kind.name_of(fell), scoring.score(counts) if scoring and fate != STRUCK else 0))
-        traced.append(die := trace.Die(sides, tuple(chain), is_kept, score))
+        traced.append(die := trace.Die(kind.sides, tuple(chain), is_kept, score))
         die._listed = kind.listed
         if (scoring and len(chain) > 1) or any([name is not None for name, _ in marks]):
             die._marks = tuple(marks)
@@ -89,7 +83,8 @@ def _ids_in(event: Event) -> Sequence[Any] | None:
 def _dice_in(what: Any, value: Value) -> tuple[trace.Die, ...]:
     """The traced dice of an event that threw, modified or drew dice."""
     if type(value) is list:
-        return tuple(map(_plain_die, repeat(what.term.die.sides), value))
+        sides = what.term.die.sides
+        return tuple([_make(trace.Die, (sides, _plain_chain(face), True, None, None)) for face in value])
     if type(value) is Dice or type(value[0]) is Dice:
         return _traced_dice(value if type(value) is Dice else value[0])
     cards, _, size = value

@@ -61,10 +61,19 @@ def followed_by(evaluate: Evaluate, after: Callable[[Frame, Any, int, Value], ob
     return at_once
 
 
-def sequence(lets: Sequence[Store], result: Evaluate) -> Evaluate:
-    """Fills the slots in order, and then evaluates `result`. It makes a generator only if it must wait."""
+def sequence(lets: Sequence[Store], result: Evaluate, *, is_plain: bool = False) -> Evaluate:
+    """Fills the slots in order, and then evaluates `result`. It makes a generator only if it must wait.
 
-    numbered = [(*let, place) for place, let in enumerate(lets)]
+    `is_plain` says that no slot's closure nests or is logged, which allows a quicker loop.
+    """
+    if not lets:
+        return result
+    numbered, last = [(*let, place) for place, let in enumerate(lets)], len(lets) - 1
+
+    def plain(frame: Frame, run: Run) -> Value:
+        for slot, evaluate, _ in lets:
+            frame[slot] = evaluate(frame, run)
+        return result(frame, run)
 
     def at_once(frame: Frame, run: Run, rest: Iterable[Any] = numbered) -> Value:
         for slot, evaluate, event, place in rest:
@@ -81,9 +90,9 @@ def sequence(lets: Sequence[Store], result: Evaluate) -> Evaluate:
         frame[slot] = yield frame[slot]
         if event is not None:
             run.log.append((event, start, frame[slot]))
-        return at_once(frame, run, following(numbered, place))
+        return result(frame, run) if place == last else at_once(frame, run, following(numbered, place))
 
-    return at_once if lets else result
+    return plain if is_plain else at_once
 
 
 def following(items: Sequence[Any], place: int) -> Iterator[Any]:
