@@ -373,7 +373,7 @@ class Translator:
         text, space = self.folded[: line.end], grammar.patterns["SPACE"].match
         start, depth, run = line.start, 0, 0
         while (start := skipped.end() if (skipped := space(text, start)) else start) < line.end:
-            kind, end = grammar.match(parser.choices(), text, start)
+            kind, end = grammar.match(parser.states[-1], text, start)
             token = Token.of(kind, text, Span(self.source, start, end))
             if (not depth and _DASH_AND_WORDS.match(text, start)) or not parser.feed(kind, start, end, token):
                 break

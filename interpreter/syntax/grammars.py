@@ -18,12 +18,15 @@ from ..errors import DiceError
 from ..source import Source, Span
 
 _PACKAGE = __name__.partition(".")[0]
+_new = tuple.__new__  # twice as fast as a named tuple's own constructor
 _OTHERS_WRITE = 0o022
+_TABLE_FORMAT = 2  # part of a table's file name, so that a table of another shape is never loaded
 _MARSHAL_VERSION = 4  # fixed, since the web page's Python reads a table that another Python wrote
 
 # A reduce action: the rule's name, its number of symbols, the builder's method if the rule needs a method,
 # and the positions of the `[optional]` symbols that the rule leaves out, counted from the rule's end.
-_Reduction = tuple[str, int, str | None, tuple[int, ...]]
+# Most reductions only rename one symbol, and for those the rule's name is the whole action.
+_Reduction = tuple[str, int, str | None, tuple[int, ...]] | str
 
 
 class _Table(NamedTuple):
@@ -53,7 +56,7 @@ class Grammar:
 
     def __init__(self, name: str) -> None:
         text = grammar_text(name)
-        key = _checksum(f"{import_module(_PACKAGE).__version__} {text}".encode())
+        key = _checksum(f"{import_module(_PACKAGE).__version__} {_TABLE_FORMAT} {text}".encode())
         self.file_name = f"{name}-{key.decode()}.table"  # in the cache folder
         folder = files.user_folder("cache")
         saved = _load(folder, self.file_name) if folder else None
@@ -61,12 +64,15 @@ class Grammar:
         if folder and not saved:
             _save(folder, self.file_name, self.saved())
         self.patterns = {name: re.compile(pattern) for name, pattern in self.table.patterns.items()}
-        self._starting = self.table.starting
+        self._starting = {
+            first: [(name, self.patterns[name].match) for name in names]
+            for first, names in self.table.starting.items()
+        }
 
     def match(self, terminals: Container[str], text: str, start: int) -> tuple[str, int]:
         """The terminal that matches at `start`, and its end. If none matches, one character is `UNKNOWN`."""
-        for name in self._starting.get(text[start]) or self._starting[""]:
-            if name in terminals and (found := self.patterns[name].match(text, start)):
+        for name, match in self._starting[first if (first := text[start]) in self._starting else ""]:
+            if name in terminals and (found := match(text, start)):
                 return name, found.end()
         return "UNKNOWN", start + 1
 
@@ -86,19 +92,26 @@ class Parser:
     def __init__(self, grammar: Grammar, source: Source, builder: object) -> None:
         self.grammar, self.source, self.builder = grammar, source, builder
         self.table = grammar.table.states
-        self.states = [grammar.table.first_state]
+        # The last state has the terminals that are worth trying next, though `feed` may still refuse one.
+        self.states = [self.table[grammar.table.first_state]]
         self.starts: list[tuple[int, int]] = []  # where each symbol starts, in `values` and in the source
         self.values: list[Any] = []
         self.end = 0  # the end offset of the last token
 
-    def choices(self) -> Container[str]:
-        """The terminals that are worth trying next. `feed` may still refuse one of them."""
-        return self.table[self.states[-1]]
-
     def feed(self, terminal: str, start: int, end: int, value: object = None) -> bool:
         """Takes a token, and says whether it can stand here. After `$END`, `values` holds the result."""
         table, states, starts, values = self.table, self.states, self.starts, self.values
-        while type(action := table[states[-1]].get(terminal)) is tuple:
+        while True:
+            state = states[-1]
+            try:
+                while type(action := state[terminal]) is str:
+                    state = table[states[-2][action]]
+            except KeyError:
+                return False
+            finally:
+                states[-1] = state
+            if type(action) is int:
+                break
             rule, size, method, gaps = action
             for gap in gaps:
                 values.insert(starts[-gap][0] if gap else len(values), None)
@@ -106,16 +119,14 @@ class Parser:
             if size > 1:
                 del states[1 - size :], starts[1 - size :]
             elif not size:
-                states.append(0)
+                states.append(state)
                 starts.append((len(values), self.end))
-            states[-1] = table[states[-2]][rule]
+            states[-1] = table[states[-2][rule]]
             if method and self.builder:
                 first, offset = starts[-1]
-                span = tuple.__new__(Span, (self.source, offset, self.end))  # twice as fast as Span(...)
+                span = _new(Span, (self.source, offset, self.end))
                 values[first:] = (getattr(self.builder, method)(span, *values[first:]),)
-        if action is None:
-            return False
-        states.append(action)
+        states.append(table[action])
         starts.append((len(values), start))
         if value is not None:
             values.append(value)
@@ -130,7 +141,7 @@ class Parser:
             trial.states, trial.starts = self.states.copy(), self.starts.copy()
             return trial.feed(terminal, 0, 0)
 
-        return set(filter(takes, filter(str.isupper, self.table[self.states[-1]])))
+        return set(filter(takes, filter(str.isupper, self.states[-1])))
 
 
 def grammar_text(name: str) -> str:
@@ -188,7 +199,8 @@ def _reduction(rule: Any) -> _Reduction:
     is_inlined = name.startswith("_") or (rule.options.expand1 and len(_with_values(rule)) == 1)
     gaps = sorted(is_gap[place:].count(False) for place in range(len(is_gap)) if is_gap[place])
     method = _name(rule.alias) if rule.alias else None if is_inlined else name
-    return name, len(rule.expansion), method, tuple(gaps)
+    is_renaming = len(rule.expansion) == 1 and not (method or gaps)
+    return name if is_renaming else (name, len(rule.expansion), method, tuple(gaps))
 
 
 def _first_characters(pattern: Iterable[tuple[Any, Any]]) -> set[str]:

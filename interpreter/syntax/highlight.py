@@ -64,10 +64,10 @@ def tokenise(text: str) -> Iterator[Token]:
     """
     source = Source(text)
     nesting: list[str] = []  # the open quotes and brackets
-    terminals = _BEFORE_VALUE
+    expected = [_BEFORE_VALUE]
     text, folded = source.text, fold(source.text)
-    for terminal, start, end in lex(text, folded, lambda: terminals):  # noqa: B023 (late binding is wanted)
-        token = Token.of(terminal, text if "HOLE_OPEN" in terminals else folded, Span(source, start, end))
+    for terminal, start, end in lex(text, folded, expected):
+        token = Token.of(terminal, text if "HOLE_OPEN" in expected[0] else folded, Span(source, start, end))
         yield token
         ends_path = token.type in ("NAME", "FIELD") or (token == "]" and nesting[-1:] == ["INDEX_OPEN"])
         if token.type in OPENERS or token.type in _IN_QUOTES:
@@ -75,13 +75,13 @@ def tokenise(text: str) -> Iterator[Token]:
         elif nesting and (token.type.endswith("CLOSE") or (token == "\n" and nesting[-1] in _IN_QUOTES)):
             nesting.pop()
         if nesting and nesting[-1] in _IN_QUOTES:
-            terminals = _IN_QUOTES[nesting[-1]]
+            expected[0] = _IN_QUOTES[nesting[-1]]
         elif token.type in ("D", "GLUED_D"):
-            terminals = _SIDES
+            expected[0] = _SIDES
         elif ends_path:
-            terminals = _AFTER_PATH
+            expected[0] = _AFTER_PATH
         else:
-            terminals = _AFTER_VALUE if ends_value(token) else _BEFORE_VALUE
+            expected[0] = _AFTER_VALUE if ends_value(token) else _BEFORE_VALUE
 
 
 def colours(text: str) -> list[tuple[int, int, Kind]]:

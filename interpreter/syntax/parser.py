@@ -6,7 +6,7 @@ make each node. The `_check` functions at the end refuse forms that parse, but c
 """
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
@@ -55,19 +55,17 @@ def grammar() -> Grammar:
     return Grammar("dicelang")
 
 
-def lex(text: str, folded: str, choices: Callable[[], Container[str]]) -> Iterator[Lexeme]:
-    """The tokens of a text. `choices` names the terminals that could come next."""
+def lex(text: str, folded: str, expected: Sequence[Container[str]]) -> Iterator[Lexeme]:
+    """The tokens of a text. The caller keeps the terminals that could come next in `expected[-1]`."""
     end, length, match, space = 0, len(folded), grammar().match, grammar().patterns["SPACE"].match
     while (start := end) < length:
-        if "HOLE_OPEN" in (terminals := choices()):  # inside quotes
+        if "HOLE_OPEN" in (terminals := expected[-1]):  # inside quotes
             terminal, end = match(terminals, text, start)
-        elif (
-            folded[start] in " °#"
-            and (skipped := space(folded, start))
-            and (start := skipped.end()) == length
-        ):
-            return
         else:
+            if folded[start] == " " and start + 1 < length:  # quicker than the pattern
+                start += 1
+            if folded[start] in " °#" and (gap := space(folded, start)) and (start := gap.end()) == length:
+                return
             terminal, end = match(("NEWLINE",) if folded[start] == "\n" else terminals, folded, start)
         if terminal == "INDEX_OPEN":
             label, label_end = match(("LABEL",), folded, start)
@@ -96,9 +94,9 @@ def _statements_in(
     parser = Parser(grammar(), source, Builder(folded, limits))
     text, kept, previous = source.text, grammar().table.kept, ""
     brackets: list[Lexeme] = []  # the brackets that are open
-    for terminal, start, end in lex(text, folded, parser.choices):
+    for terminal, start, end in lex(text, folded, parser.states):
         value: str | Span | None = None
-        if terminal in ("NAME", "WORD", "FIELD"):
+        if terminal in {"NAME", "WORD", "FIELD"}:
             value = normal_name(text[start + (terminal == "FIELD") : end])
         elif terminal in kept:
             value = Span(source, start, end) if "CHARACTERS" in terminal else folded[start:end]
