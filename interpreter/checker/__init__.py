@@ -4,8 +4,8 @@ In the `Module` that `check` gives, every name is a slot, a rule or an input, ev
 each rule's effects are known. An error in a branch that may never be taken is left for the roll to report.
 
 `check` declares a file's definitions, which may stand in any order, and then lowers each body in a `Scope` of
-its own. `expressions` and `statements` say how each kind of node is lowered. They call `lints`, which only
-refuse or warn, and never change what a program means.
+its own. `expressions` and `statements` say how each kind of node is lowered. Then `lints` goes once over the
+lowered nodes, and refuses or warns of forms that mislead.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from ..limits import stack_exceeded
 from ..syntax import nodes
 from ..values import Value
 from . import statements  # noqa: F401 (importing it fills the table that `Scope.lower` reads)
+from .lints import lint
 from .module import Example, FileScope, Module
 from .scope import Scope, lower_constant, lower_waiting_rules
 
@@ -28,15 +29,23 @@ def check(file: FileScope, *, as_file: bool = False) -> Module:
             _declare_all(file, script.statements)
             if as_file:
                 _require_constants(file, script.statements)
-            lower_waiting_rules(file)
-            file.run_later_checks()
+            _finish(file)
         Scope(file, file.module.main, "program").lower_body(script)
-        lower_waiting_rules(file)
-        while file.later_checks:
-            file.run_later_checks()
+        _finish(file)
     except RecursionError:
         raise stack_exceeded(script.span) from None
     return file.module
+
+
+def _finish(file: FileScope) -> None:
+    """Lowers the bodies that are waiting, and then runs the checks that need every rule's effects."""
+    lower_waiting_rules(file)
+    while file.later_checks or file.unlinted:
+        scopes, checks, file.unlinted, file.later_checks = file.unlinted, file.later_checks, [], []
+        for scope in scopes:
+            lint(scope)
+        for later_check in checks:
+            later_check()
 
 
 def _declare_all(file: FileScope, top_level: Sequence[nodes.Node]) -> None:

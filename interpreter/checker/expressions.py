@@ -1,7 +1,7 @@
 """Lowers each kind of expression to `ir`: values and operators, `match`, indexes, calls, and dice."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, takewhile
 from typing import Any
 
 from .. import ir
@@ -26,9 +26,9 @@ from ..errors import CheckError, quote
 from ..ir import Const, Expression
 from ..source import Span
 from ..syntax import nodes
-from ..syntax.vocabulary import DIGIT_DICE, MEMBERSHIPS, SHORT_FORMS, notation_hint
+from ..syntax.vocabulary import MEMBERSHIPS, SHORT_FORMS, notation_hint
 from ..values import FALSE, TRUE, kind_of
-from . import lints
+from . import guards
 from .module import Module
 from .scope import NUMERIC, Scope, jump_error, known_values, lowers, usage_hint
 
@@ -49,11 +49,6 @@ _HABITS = {  # functions of other languages, each with the hint for a writer who
 # Values and operators.
 
 
-@lowers(nodes.Number)
-def _number(scope: Scope, node: nodes.Number) -> Expression:
-    return Const(node.span, node.value)
-
-
 @lowers(nodes.Truth)
 def _truth(scope: Scope, node: nodes.Truth) -> Expression:
     return Const(node.span, TRUE if node.value else FALSE)
@@ -67,9 +62,7 @@ def _text(scope: Scope, node: nodes.Text) -> Expression:
 
 @lowers(nodes.List)
 def _list(scope: Scope, node: nodes.List) -> Expression:
-    items = list(map(scope.lower, node.items))
-    lints.check_inline_roll(scope, node, items)
-    return scope.apply(node.span, structures.LIST, items)
+    return scope.apply(node.span, structures.LIST, list(map(scope.lower, node.items)))
 
 
 @lowers(nodes.Record)
@@ -139,7 +132,9 @@ def _prefix(scope: Scope, node: nodes.Prefix) -> Expression:
 @lowers(nodes.Chain)
 def _chain(scope: Scope, node: nodes.Chain) -> Expression:
     if node.operators[0] not in ("and", "or"):
-        lints.check_chain(scope, node)
+        for operand in node.operands[1:]:
+            if type(operand) is not nodes.Number:
+                scope.chains.setdefault(operand.span.end, node)
         return lower_arithmetic(scope, node.span, node.operators, list(map(scope.lower, node.operands)))
     (first, *others), span = node.operands, node.span
     tests = [scope.condition(first), *(scope.branch(other, Scope.condition) for other in others)]
@@ -164,12 +159,13 @@ def _binary(scope: Scope, node: nodes.Binary) -> Expression:
         operator, written = _operator_and_bounds(nodes.Test(node.span, node.operator, (node.right,)))
         bounds = list(map(scope.lower, written))
         if operator.endswith(".."):
-            left = lints.check_range(scope, node.span, left, written, bounds)
+            left = guards.check_in_range(scope, node.span, left)
         return _passes(node.span, operator, left, bounds)
     right = scope.lower(node.right)
     if node.operator == "..":
         return scope.apply(node.span, structures.RANGE, [left, right])
-    left = lints.check_comparison(scope, node, left, right)
+    if right.kind == "list" and node.operator in ("==", "!="):
+        left = guards.check_equal_to_list(scope, node, left, right)
     if node.operator == "vs":
         return scope.apply(node.span, operators.VERSUS, [left, right])
     # A comparison is never constant-folded, since a result shows both sides of a program's final comparison.
@@ -178,9 +174,8 @@ def _binary(scope: Scope, node: nodes.Binary) -> Expression:
 
 def _operator_and_bounds(test: nodes.Test) -> tuple[str, Sequence[nodes.Node]]:
     """A test's operator and operands. A written range gives just its two ends, so that no list is built."""
-    inner = nodes.unwrapped(test.values[0])
-    if test.operator in _RANGE_TESTS and type(inner) is nodes.Binary and inner.operator == "..":
-        return _RANGE_TESTS[test.operator], (inner.left, inner.right)
+    if test.operator in _RANGE_TESTS and (ends := nodes.range_ends(test.values[0])):
+        return _RANGE_TESTS[test.operator], ends
     return _SPELLINGS.get(test.operator, test.operator), test.values
 
 
@@ -196,9 +191,7 @@ def _repetition(scope: Scope, node: nodes.Repetition) -> Expression:
     count = scope.lower(node.count)
     if type(count) is Const:
         scope.constant_fold(node.count.span, [node.count], structures.repetitions, node.word, count.value)
-    attempt = scope.repeated(node.operand)
-    scope.file.later_checks.append(lambda: lints.check_repetition(node, attempt))
-    return ir.Repeat(node.span, node.word, count, attempt)
+    return ir.Repeat(node.span, node.word, count, scope.repeated(node.operand))
 
 
 @lowers(nodes.If)
@@ -226,12 +219,16 @@ def _match(scope: Scope, node: nodes.Match) -> Expression:
 def lower_match(
     scope: Scope, node: nodes.Match, lower_arm: Callable[[nodes.Node], Expression], no_arm: Operation
 ) -> Expression:
+    def lower_test(test: nodes.Test) -> Expression:
+        operator, written = _operator_and_bounds(test)
+        bounds = list(map(scope.branch, written))
+        if (values := known_values(bounds)) and Arms.can_hold(predicate := Predicate(operator, *values)):
+            scope.predicates[id(test)] = predicate
+        return _passes(test.span, operator, subject, bounds)
+
     let = scope.bind(scope.lower(node.subject))
     subject, span = scope.read(let), node.span
     branches: list[tuple[Expression, Expression]] = []
-    known: list[tuple[nodes.Test, Predicate | None]] = []  # every test, with its predicate if that is known
-    # For each of the leading arms whose tests are all known, the number of tests before that arm.
-    starts = [0]
     otherwise: Expression = ir.Apply(node.subject.span, no_arm, [subject], "nothing")
     for arm in node.arms:
         if not arm.tests:
@@ -239,24 +236,16 @@ def lower_match(
                 raise CheckError("No arm after `else` could ever be reached.", arm.span, "Put `else` last.")
             otherwise = lower_arm(arm.value)
             continue
-        conditions = []
-        for test in arm.tests:
-            operator, written = _operator_and_bounds(test)
-            bounds = list(map(scope.branch, written))
-            predicate = Predicate(operator, *values) if (values := known_values(bounds)) else None
-            known.append((test, predicate if predicate and Arms.can_hold(predicate) else None))
-            conditions.append(_passes(test.span, operator, subject, bounds))
-        if len(starts) > len(branches) and all([predicate for _, predicate in known[starts[-1] :]]):
-            starts.append(len(known))
-        *first, last = conditions
+        *first, last = map(lower_test, arm.tests)
         condition = ir.If(arm.span, [(each, Const(span, TRUE)) for each in first], last) if first else last
         branches.append((condition, lower_arm(arm.value)))
-    lints.check_arms(scope, node, subject, known)
-    if len(starts) - 1 <= _FEW_ARMS:
+    by_arm: Any = ([scope.predicates.get(id(test)) for test in arm.tests] for arm in node.arms if arm.tests)
+    table = list(takewhile(all, by_arm))  # the predicates of the leading arms whose tests are all known
+    if len(table) <= _FEW_ARMS:
         return ir.Block(span, [let], ir.If(span, branches, otherwise))
-    table, others = branches[: len(starts) - 1], branches[len(starts) - 1 :]
-    results = [*(value for _, value in table), ir.If(span, others, otherwise) if others else otherwise]
-    arms = Arms([predicate for _, predicate in known[: starts[-1]] if predicate])
+    searched, others = branches[: len(table)], branches[len(table) :]
+    results = [*(value for _, value in searched), ir.If(span, others, otherwise) if others else otherwise]
+    arms, starts = Arms([*chain(*table)]), accumulate(map(len, table), initial=0)
     return ir.Block(span, [let], _binary_search(arms, subject, list(zip(starts, results, strict=True))))
 
 
@@ -278,16 +267,15 @@ def _index(scope: Scope, node: nodes.Index) -> Expression:
 
     If the checker does not know the owner's kind, the choice is made at run time.
     """
-    owner, span, label = scope.lower(node.owner), node.span, nodes.Label(node.index.span, node.text)
+    owner, span = scope.lower(node.owner), node.span
     names = nodes.mentioned_names(node.index)
     if type(node.index) is not nodes.Name:  # `damage[max]` calls nothing
         names -= FUNCTIONS.keys()
     names_itself = node.text == node.owner.span.text.rpartition(".")[2]  # as in `dex[dex]`
-    is_bound = all(map(scope.is_variable, names)) or lints.looks_like_index(scope, node.text)
+    is_bound = all(map(scope.is_variable, names)) or guards.looks_like_index(scope, node.text)
     is_index = takes_index if is_bound and not names_itself else needs_index
     is_label = owner.kind in ("number", "truth") or (owner.kind == "dice" and is_index is needs_index)
     if is_label or is_first_edition() or node.text.startswith("+"):
-        lints.check_label(scope, label)
         return ir.Label(span, owner, node.text, owner.kind)
     if type(node.index) is nodes.Text or owner.kind == "list" or (owner.kind and is_index is takes_index):
         return _member(scope, node, owner)
@@ -312,14 +300,14 @@ def _member(scope: Scope, node: nodes.Index, owner: Expression) -> Expression:
     span, written = node.span, nodes.unwrapped(node.index)
     if unknown := _unreadable_name(scope, node):
         return _failure(span, f"{quote(unknown)} is not known here. A field is read as `r.{unknown}`.")
-    if type(written) is nodes.Binary and written.operator == "..":
-        return scope.apply(span, SLICE, [owner, scope.lower(written.left), scope.lower(written.right)])
+    if ends := nodes.range_ends(written):
+        return scope.apply(span, SLICE, [owner, *map(scope.lower, ends)])
     if type(written) is nodes.Name and scope.origin(owner).kind == "record":
         hint = f"For that field, write `{node.owner.span.excerpt(40)}.{written.name}`."
         index = scope.resolve(written, hint)
     else:
         index = scope.lower(written)
-    if type(index) is ir.Input and not (index.default or lints.looks_like_index(scope, node.text)):
+    if type(index) is ir.Input and not (index.default or guards.looks_like_index(scope, node.text)):
         index.may_be_label = True
     # Use `at` for a numeric index, since the odds engine knows which part of a pool `at` reads.
     return scope.apply(span, FUNCTIONS["at"] if index.kind in ("number", "dice") else INDEX, [owner, index])
@@ -442,8 +430,6 @@ def _call_built_in(scope: Scope, node: nodes.Call, name: str) -> Expression:
         scope.rule.deep = True  # the argument may recurse, like any `roll` argument
         return ir.Apply(node.span, function, [scope.delayed(node.arguments[0].value)], None)
     arguments = [scope.lower(argument.value) for argument in node.arguments]
-    if name == "copies" and type(arguments[0]) is not Const:
-        lints.check_copies(scope, node, arguments[0])
     if name == "error":
         return lower_failure(scope, node.span, arguments[0], arguments[0])
     if function.draws:
@@ -520,7 +506,7 @@ def _call_rule(scope: Scope, node: nodes.Call, rule: ir.Procedure, prefix: str =
     scope.file.charge(len(rule.parameters), node.span)
     title, slots = prefix + rule.name, {parameter.name: n for n, parameter in enumerate(rule.parameters)}
     given: dict[int, Expression] = {}
-    switches, switch_hint = lints.find_switches(scope, title, rule, node.arguments)
+    switches, switch_hint = _find_switches(scope, title, rule, node.arguments)
     for place, argument in enumerate(node.arguments):
         if argument.name and argument.name not in slots:
             hint = scope.file.suggest(argument.name, slots) or usage_hint(rule)
@@ -538,8 +524,45 @@ def _call_rule(scope: Scope, node: nodes.Call, rule: ir.Procedure, prefix: str =
         else:
             given[slot] = scope.lower(value)
         if place in switches and not rule.parameters[slot].rolls:
-            lints.check_switch(scope, value, switches[place], rule.parameters[slot].name, switch_hint)
+            _check_switch(scope, value, switches[place], rule.parameters[slot].name, switch_hint)
     return scope.call(node.span, rule, given, prefix)
+
+
+def _find_switches(
+    scope: Scope, title: str, rule: ir.Procedure, arguments: Sequence[nodes.Item]
+) -> tuple[dict[int, str], str]:
+    """Finds arguments such as a bare `advantage` or `adv`, which name a parameter whose default is a truth.
+
+    Returns a map from each such argument's position to the parameter's name, and a hint that shows the
+    intended call.
+    """
+    names = scope.file.switches.get(rule)
+    if names is None:  # the rule is another file's, so its defaults are lowered already
+        names = [rule.parameters[slot].name for slot, value in rule.defaults.items() if value.kind == "truth"]
+    found = {}
+    for name in names[:20]:
+        for place, item in enumerate(arguments):
+            word, value = "" if item.name else _word(item.value), item.value
+            is_short = len(word) > 2 and name.startswith(word) and place not in found
+            is_short = is_short and type(value) is nodes.Name and scope.is_unknown(value.name)
+            if is_short or name.lower() == word:
+                found[place] = name
+    if not found:
+        return found, ""
+    meant = [item.span.excerpt(40) for place, item in enumerate(arguments) if place not in found]
+    meant += [f"{name} = true" for name in found.values()]
+    return found, f"To switch it on, write `{title}({', '.join(meant)})`."
+
+
+def _check_switch(scope: Scope, value: nodes.Node, meant: str, given_to: str, hint: str) -> None:
+    """Refuses an argument that is named like the parameter `meant`, but is in the position of `given_to`."""
+    if meant != given_to and meant.lower() == _word(value):
+        hint = f"To give it by name, write `{meant} = {value.span.excerpt(40)}`. {hint}"
+        scope.refuse(f"By its place, this would be the argument {quote(given_to)}.", value.span, hint)
+
+
+def _word(argument: nodes.Node) -> str:
+    return argument.name.lower() if isinstance(argument, (nodes.Name, nodes.Field)) else ""
 
 
 # Dice and modifiers.
@@ -558,38 +581,31 @@ def _dice(
     values: list[Expression] = []  # the arguments of the modifiers
     written: tuple[WrittenModifier, ...] = ()
     if isinstance(node, nodes.RollAndKeep):
-        lints.check_roll_and_keep(node)
         die, written = DieType(10), (WrittenModifier(MODIFIERS["keep"].shape, highest=True),)
         values = [scope.lower(node.kept)]
     elif isinstance(node.sides, str):
         die = _NAMED_DICE[node.sides]
     elif isinstance(node.sides, tuple):
         sides, listed = _faces(scope, node, node.sides), len(node.sides)
-    elif type(node.sides) is nodes.Number and node.sides.value in DIGIT_DICE:
-        sides = [scope.lower(node.sides)]
-        lints.refuse_digit_die(scope, node, int(node.sides.value))
     elif not modifiers and (plain := _plain_dice(node)):
         return plain
     else:
         sides = [scope.lower(node.sides)]
     counts = [scope.lower(node.count)] if node.count else []
     if node.count and type(counts[0]) is not Const:
-        counts = [lints.check_count(scope, node, node.count, counts[0], sides if listed is None else [])]
+        counts = [guards.check_count(scope, node, node.count, counts[0], sides if listed is None else [])]
     if modifiers:
-        lints.check_order(node, modifiers)
         written += _lower_modifiers(scope, modifiers, values)
         span = span.to(modifiers[-1].span)
     run = ModifierRun(written, pooled) if written else _NO_MODIFIERS
     notation, arguments, term = Notation(bool(counts), die, listed, run), counts + sides + values, None
-    if (known := known_values(arguments)) is None:
-        die, plan = _fold_known_parts(scope, span, (node, *modifiers), notation, (counts, sides, values))
-    else:
+    if (known := known_values(arguments)) is not None:
         term = scope.constant_fold(span, (node, *modifiers), notation.term, scope.file.meter, known)
-        die, plan = (term.die, term.plan) if term else (None, None)
-    if modifiers and die:
-        lints.check_against_die(scope, node.span, modifiers, die, plan, known_values(counts) in ([], [1]))
-    gives_dice = listed is None or run.scores or (die and plan and die.shows == "number")
-    return ir.DiceTerm(span, notation, arguments, term, "dice" if gives_dice else None)
+    lowered = ir.DiceTerm(span, notation, arguments, term, "dice")
+    if listed is not None and not run.scores:  # listed faces give dice only if they are numbers
+        die, plan = die_and_plan(scope, lowered, (node, *modifiers))
+        lowered.kind = "dice" if die and plan and die.shows == "number" else None
+    return lowered
 
 
 def _plain_dice(node: nodes.Dice) -> Expression | None:
@@ -606,14 +622,13 @@ def _plain_dice(node: nodes.Dice) -> Expression | None:
     return None
 
 
-def _fold_known_parts(
-    scope: Scope,
-    span: Span,
-    written: Sequence[nodes.Node],
-    notation: Notation,
-    parts: Sequence[list[Expression]],
+def die_and_plan(
+    scope: Scope, node: ir.DiceTerm, written: Sequence[nodes.Node]
 ) -> tuple[DieType | None, Plan | None]:
-    """Checks whichever of a term's count, sides and modifiers are known, and gives the die and the plan."""
+    """A term's die and plan, as far as they are known. It checks whichever of the term's values are known."""
+    span, notation, arguments = node.span, node.notation, list(node.arguments)
+    if node.term or known_values(arguments) is not None:
+        return (node.term.die, node.term.plan) if node.term else (None, None)
 
     def fold(work: Callable[..., Any], lowered: list[Expression], *first: int) -> Any:
         if (known := known_values(lowered)) is None:
@@ -623,7 +638,11 @@ def _fold_known_parts(
             span, () if numerals else written, work, scope.file.meter, [*first, *known]
         )
 
-    counts, sides, values = parts
+    end_of_sides = notation.counted + (
+        0 if notation.die else 1 if notation.listed is None else notation.listed
+    )
+    counts, values = arguments[: notation.counted], arguments[end_of_sides:]
+    sides = arguments[notation.counted : end_of_sides]
     stand_in_count = [1] if counts else []
     if counts:
         fold(_PLAIN_DICE._replace(die=FATE).term, counts)
@@ -642,10 +661,7 @@ def _faces(scope: Scope, node: nodes.Dice, faces: tuple[nodes.Node, ...]) -> lis
         count = node.count.span.excerpt(30) if node.count else ""
         hint = f"A text goes in double quotes: `{count}d{{{texts}}}`."
         return [scope.resolve(word, hint) for word in words]
-    lowered = list(map(scope.lower, faces))
-    if len(faces) > 1:
-        scope.if_any_rolls(lowered, lambda: lints.warn_of_rolled_faces(scope, node, lowered))
-    return lowered
+    return list(map(scope.lower, faces))
 
 
 def _lower_modifiers(
@@ -677,36 +693,28 @@ def _modified(scope: Scope, node: nodes.Modified, pooled: bool = False) -> Expre
         lowered = _modify(scope, node, modifiers, pooled)
     else:
         operand = _pooled(scope, node.operand) if pooled else scope.lower(node.operand)
-        lowered = lints.check_labelled(scope, node, operand)
+        lowered = guards.check_labelled(scope, node, operand)
     for item in node.run:
         if type(item) is nodes.Label:
-            lints.check_label(scope, item)
             lowered = ir.Label(node.span, lowered, item.text, lowered.kind)
     return lowered
 
 
 def _modify(scope: Scope, node: nodes.Modified, modifiers: list[nodes.Modifier], pooled: bool) -> Expression:
     """Lowers modifiers on a list, or on dice that were rolled before."""
-    lints.check_order(node.operand, modifiers)
-    operand = lints.check_labelled(scope, node, scope.lower(node.operand))
-    operand = lints.check_modifiable(scope, node, operand)
+    operand = guards.check_labelled(scope, node, scope.lower(node.operand))
+    operand = guards.check_modifiable(scope, node, operand)
     values: list[Expression] = []
     run = ModifierRun(_lower_modifiers(scope, modifiers, values), pooled)
     scope.rule.rolls |= run.rolls
-    if (known := known_values(values)) is not None:
-        plan = scope.constant_fold(node.span, modifiers, run.plan, scope.file.meter, known)
-        origin = scope.origin(operand)
-        term = origin.term if type(origin) is ir.DiceTerm else None
-        if plan and term and not term.symbolic and not term.plan.remaps:
-            scope.constant_fold(node.span, modifiers, plan.check, scope.file.meter, term.die)
-            is_single = term.count == 1
-            lints.check_against_die(scope, node.operand.span, modifiers, term.die, plan, is_single, term.plan)
     return ir.Modify(node.span, operand, run, values)
 
 
 def _pooled(scope: Scope, node: nodes.Node) -> Expression:
     node = nodes.unwrapped(node)
-    return _modified(scope, node, pooled=True) if isinstance(node, nodes.Modified) else scope.lower(node)
+    if isinstance(node, nodes.Modified):
+        return scope.record(node, _modified(scope, node, pooled=True))
+    return scope.lower(node)
 
 
 def _pool(scope: Scope, node: nodes.Prefix) -> Expression:
@@ -717,10 +725,10 @@ def _pool(scope: Scope, node: nodes.Prefix) -> Expression:
     dice = inner = _pooled(scope, first)
     while type(inner) is ir.Label:
         inner = inner.operand
-    if not lints.is_scored(inner):
+    if not guards.is_scored(inner):
         if type(inner) is ir.DiceTerm or inner.kind not in (None, "dice"):
             raise CheckError(UNSCORED, first.span, UNSCORED_HINT, code="bad_dice")
-        dice = scope.guarded(dice, CHECK_SCORED, first.span)
+        dice = guards.guarded(scope, dice, CHECK_SCORED, first.span)
     if not added:
         return dice
     let = scope.bind(dice)

@@ -1,7 +1,7 @@
 """Refuses, or warns of, forms that would roll but probably not as their writer meant.
 
-Lowering calls these functions as it goes, since they need the names in scope and a node's lowered parts. If
-only the roll can tell whether a form misleads, the function returns the lowered value with a guard around it.
+`lint` goes once over a body's nodes, after the body is lowered and every rule's effects are known. The table
+`_LINTS` has the function for each class of node. A lint reads the node and its IR, and changes neither.
 """
 
 import re
@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import groupby, pairwise
+from typing import Any
 
 from .. import ir
 from ..builtins.dice import DieType
@@ -26,36 +27,31 @@ from ..builtins.modifiers import (
     remapped,
 )
 from ..builtins.operators import ORDERINGS, Arms, Predicate
-from ..builtins.registry import Reads
 from ..builtins.structures import (
     CONCATENATE,
     INDEX,
     MEMBERS,
     REPLACE,
     SLICE,
-    UNSCORED_DICE,
     FieldOf,
-    Guard,
     MakeRule,
     RecordOf,
-    needs_index,
 )
-from ..edition import is_first_edition
-from ..errors import CheckError, DiceError, quote
+from ..errors import CheckError, DiceError
 from ..escaping import shorten
 from ..ir import Const, Expression
 from ..source import Source, Span
 from ..syntax import nodes
 from ..syntax.parser import parse
-from ..syntax.vocabulary import EXPLOSION_WORDS, SHORT_FORMS, in_words
-from ..values import Number, Value, a_kind, as_number, literal
-from .scope import BODY_LINTS, Scope, known_values, may_roll, rolled_parts
+from ..syntax.vocabulary import DIGIT_DICE, EXPLOSION_WORDS, MEMBERSHIPS
+from ..values import Number, Value, as_number, literal
+from .expressions import die_and_plan
+from .guards import hint_to_bound
+from .scope import Scope, known_values, may_roll, rolled_parts
 
 # Compiling a pattern takes longer than checking a program, so a quick test comes before each use of one.
 _COMMENT = r"([^\S\n]*)[#＃][^\S\n]*(.{0,200})"
 _ADDEND = r"(?i)[-+] *[0-9]+|[-+]? *[0-9]*d[0-9]+(?: *[-+] *[0-9]+)?"
-_TO_SPACES = dict.fromkeys(b"-+*/%.:(),", " ")
-_DIGITS = "0123456789"
 _GAPS_NAMED = 5
 _ONE_ARM_EACH = "The first arm that passes counts. Give each value one arm."
 _SEEN_DECK = "This shuffle is still read after a choice, so best play would see the order of the deck."
@@ -64,11 +60,46 @@ _KEEP_A_DECK = {SLICE, MEMBERS, CONCATENATE}
 _KEEP_A_DECK |= {FUNCTIONS[name] for name in ("rest", "reversed", "without", "join", "flatten")}
 
 
+def lint(scope: Scope) -> None:
+    """Runs the lints on a lowered body, from its inner nodes outwards."""
+    for node, lowered, branches_open in scope.lowered:
+        if type(node) in _LINTS:
+            scope.branches_open = branches_open
+            try:
+                _LINTS[type(node)](scope, node, lowered)
+            except DiceError as error:
+                scope.file.report(error)
+    if scope.rule.shuffles and scope.rule.body:
+        try:
+            refuse_seen_decks(scope.rule.body, scope.file.charge, scope.refuse)
+        except DiceError as error:
+            scope.file.report(error)
+
+
+def _rolls(node: Expression) -> bool:
+    return bool(ir.effects(node) & ir.ROLLS)
+
+
+def _refuse_dice(scope: Scope, part: Expression, message: str, span: Span, hint: str) -> None:
+    """Refuses an expression that rolls. The API also refuses it if a variable in it turns out to roll."""
+    scope.rule.diceless += ((part, message, span, hint),)
+    if _rolls(part):
+        scope.refuse(message, span, hint)
+
+
 # Comparisons, operators and labels.
 
 
-def check_comparison(scope: Scope, node: nodes.Binary, left: Expression, right: Expression) -> Expression:
-    """Refuses `6d10 >= 8`, `d20 vs dc best_of(2)` and `2d6 == 7..8`, and returns the left side."""
+def _check_comparison(scope: Scope, node: nodes.Binary, lowered: Expression) -> None:
+    """Refuses `6d10 >= 8`, `d20 vs dc best_of(2)` and `x in 6..1`."""
+    if type(lowered) is not ir.Apply or node.operator == "..":
+        return
+    if node.operator in MEMBERSHIPS:
+        if ends := nodes.range_ends(node.right):
+            test = lowered if node.operator == "in" else lowered.arguments[0]
+            _check_range(scope, *ends, known_values(ir.children(test)[1:]))
+        return
+    left, right = lowered.arguments
     if node.operator != "vs" and type(right) is Const and _looks_like_a_count(left, node.operator, right):
         dice, target = node.left.span.excerpt(40), node.right.span.excerpt(20)
         tested = f"({target})" if isinstance(node.right, (nodes.Chain, nodes.Call)) else target
@@ -85,16 +116,6 @@ def check_comparison(scope: Scope, node: nodes.Binary, left: Expression, right: 
             f"If `{target}` is a roll too, write `{roll} {node.operator} ({target} {repeated})`."
         )
         scope.refuse("Only the right side would be repeated here.", right.span, hint)
-    if node.operator not in ("==", "!=") or right.kind != "list":
-        return left
-    word = "in" if node.operator == "==" else "not in"
-    meant = f"{node.left.span.excerpt(30)} {word} {node.right.span.excerpt(30)}"
-    message, hint = "This compares with the whole list.", f"To compare with each member, write `{meant}`."
-    if _is_no_such_list(node, left, right):
-        scope.refuse(message, node.span, hint)
-    elif left.kind is None and _is_range(node.right) and type(right) is Const and len(right.value) == 2:
-        return scope.refuse_kinds(left, ("dice",), node.span, message, hint, None)
-    return left
 
 
 def _looks_like_a_count(left: Expression, operator: str, right: Const) -> bool:
@@ -117,49 +138,22 @@ def _looks_like_a_count(left: Expression, operator: str, right: Const) -> bool:
     return not (count == 3 and sides <= 6 and target >= count and operator[0] != ">")
 
 
-def _is_range(node: nodes.Node) -> bool:
-    return type(inner := nodes.unwrapped(node)) is nodes.Binary and inner.operator == ".."
-
-
-def _is_no_such_list(node: nodes.Binary, left: Expression, right: Expression) -> bool:
-    """Whether the left side is surely not meant to equal the whole list.
-
-    For example, `2d6 == 7..8` does not ask whether one die shows 7 and the other 8.
-    """
-    if left.kind not in ("number", "dice"):
-        return False
-    size = len(right.value) if type(right) is Const else None
-    term = left.term if type(left) is ir.DiceTerm else None
-    count = term.count if term and not (term.plan.selections or term.plan.triggers) else None
-    if _is_range(node.right):
-        return not (count and count == size and count > 2)
-    return left.kind == "number" or (None not in (count, size) and count != size)
-
-
 def _only_inputs(repeat: Expression) -> bool:
     """Whether the repeated expression reads the caller's variables, and has no dice of its own."""
     kinds = set(map(type, ir.walk(ir.children(repeat)[-1])))
     return ir.Input in kinds and kinds <= {Const, ir.Input, ir.Apply}
 
 
-def check_range(
-    scope: Scope, span: Span, subject: Expression, written: Sequence[nodes.Node], bounds: Sequence[Expression]
-) -> Expression:
-    """Refuses `x in a..b` if `x` is a list, or if the ends are literals and the higher comes first."""
-    message = "This looks for a whole list, and a range holds only numbers."
-    hint = "To look for each of its members, write `any([x in ys for x in xs])`."
-    subject = scope.refuse_kinds(subject, ("list",), span, message, hint, "wrong_kind")
-    ends = None if any(map(nodes.mentioned_names, written)) else known_values(bounds)
-    if ends and all(isinstance(end, Number) for end in ends) and ends[0] > ends[1]:
-        high, low = (end.span for end in written)
-        hint = f"Write the lower end first: `{low.excerpt(20)}..{high.excerpt(20)}`."
-        scope.refuse("This range is empty, so nothing is in it.", high.to(low), hint)
-    return subject
+def _check_range(scope: Scope, first: nodes.Node, last: nodes.Node, ends: list[Value] | None) -> None:
+    is_empty = ends and all(isinstance(end, Number) for end in ends) and ends[0] > ends[1]
+    if is_empty and not nodes.names_in((first, last)):
+        hint = f"Write the lower end first: `{last.span.excerpt(20)}..{first.span.excerpt(20)}`."
+        scope.refuse("This range is empty, so nothing is in it.", first.span.to(last.span), hint)
 
 
-def check_repetition(node: nodes.Repetition, attempt: Expression) -> None:
+def _check_repetition(scope: Scope, node: nodes.Repetition, repeat: ir.Repeat) -> None:
     # Check every subexpression, since the effects of a `chance` or `mean` leave out the dice inside it.
-    if not any(ir.effects(part) & (ir.ROLLS | ir.READS_INPUTS) for part in ir.walk(attempt)):
+    if not any(ir.effects(part) & (ir.ROLLS | ir.READS_INPUTS) for part in ir.walk(repeat.attempt)):
         hint = "Put it straight after the dice: `d20 best_of(2) vs 15`. "
         hint += "A `let` holds what it rolled; a rule rolls afresh."
         raise _ambiguous(f"Nothing is rolled in what `{node.word}` repeats.", node, hint)
@@ -170,11 +164,11 @@ def _ambiguous(message: str, node: nodes.Node, hint: str) -> CheckError:
     return CheckError(message, node.span, hint, code="ambiguous")
 
 
-def check_chain(scope: Scope, node: nodes.Chain) -> None:
-    """Refuses `4dF explode -1`, which looks like a test but subtracts. Notes the chain for later hints."""
+def _check_chain(scope: Scope, node: nodes.Chain, _: Expression) -> None:
+    """Refuses `4dF explode -1`, which looks like a test but subtracts."""
+    if "-" not in node.operators:
+        return
     for left, operator, right in zip(node.operands, node.operators, node.operands[1:], strict=False):
-        if type(right) is not nodes.Number:
-            scope.chains.setdefault(right.span.end, node)
         if operator == "-" and type(left) is nodes.Modified and type(last := left.run[-1]) is nodes.Modifier:
             bare = last.spelling in EXPLOSION_WORDS and not (last.argument or last.once)
             end = left.span.end
@@ -184,55 +178,28 @@ def check_chain(scope: Scope, node: nodes.Chain) -> None:
                 scope.refuse("This could be the face that explodes, or a subtraction.", right.span, hint)
 
 
-def check_label(scope: Scope, label: nodes.Label) -> None:
+def _check_index(scope: Scope, node: nodes.Index, lowered: Expression) -> None:
+    if type(lowered) is ir.Label:
+        _check_label(scope, nodes.Label(node.index.span, node.text))
+
+
+def _check_label(scope: Scope, label: nodes.Label) -> None:
     if (text := label.text.strip())[-1:].isdigit() and re.fullmatch(_ADDEND, text):
         addend = label.text if label.text[0] in "+-" else f"+{label.text}"
         hint = f"To add it, write `{addend}` without brackets. For a label, add a word: `[{addend} bonus]`."
         scope.refuse("This is a label, so it would add nothing.", label.span, hint)
 
 
-def looks_like_index(scope: Scope, text: str) -> bool:
-    """Whether the words between brackets are numbers, bound names, or names that indexes often have."""
-    parts = re.sub(r"\blen\(", "(", text) if "len(" in text else text
-    words = [part.lstrip(_DIGITS) for part in parts.translate(_TO_SPACES).split(" ")]
-    return all([not word or _is_index_name(word) or scope.is_variable(word) for word in words])
-
-
-def _is_index_name(word: str) -> bool:
-    return word in ("idx", "index", "pos") or ("a" <= word[0] <= "z" and word[1:] in ("", *_DIGITS))
-
-
-def check_labelled(scope: Scope, node: nodes.Modified, operand: Expression) -> Expression:
-    """Refuses a label on a list, or on a record without a total, where it may have been meant as an index."""
-    label = node.run[0]
-    if type(label) is not nodes.Label or operand.kind in ("number", "truth", "text"):
-        return operand
-    is_named = isinstance(node.operand, (nodes.Name, nodes.Field, nodes.Index))
-    is_doubtful = re.search(r"\w", label.text) and looks_like_index(scope, label.text)
-    owner, index = node.operand.span.excerpt(30), label.text[:30]
-    message = "This is a label, so it picks no member."
-    hint = "A label belongs on a number or dice."
-    if is_named and ":" in index:
-        hint = f"For several members, write `{owner}[2..3]`: places count from 1, and both ends are taken."
-    elif is_doubtful or not is_named:
-        meant = f"{owner}[{index}]" if is_named else f"at({owner}, {index})"
-        hint = f"For the member, write `{meant}`. {hint}"
-    if is_doubtful and type(node.operand) is nodes.Call:
-        return scope.refuse_kinds(operand, ("list", "dice"), node.span, message, hint, None)
-    if len(node.run) > 1 or operand.kind == "dice" or not (operand.kind or is_named or is_doubtful):
-        return operand
-    if operand.kind == "list":
-        return scope.refuse_kinds(operand, ("list",), node.span, message, hint, None)
-    guard = Guard(
-        message, hint, lambda seen: needs_index(seen) and not is_first_edition(), Reads.KIND, "ambiguous"
-    )
-    return scope.guarded(operand, guard, node.span)
-
-
 # Comments, lists and calls.
 
 
-def check_comment(scope: Scope, statement: nodes.Node) -> None:
+def _check_comments(scope: Scope, script: nodes.Script, _: Expression) -> None:
+    for statement in script.statements:
+        if type(statement) not in nodes.DECLARATIONS:
+            _check_comment(scope, statement)
+
+
+def _check_comment(scope: Scope, statement: nodes.Node, _: object = None) -> None:
     """Refuses `6#4d6` and `4d6#6`: they repeat a roll in chat bots, but here `#` starts a comment."""
     source, _, end = statement.span
     is_near = source.text[end : end + 200].lstrip().startswith(("#", "＃"))
@@ -272,28 +239,36 @@ def _opening_expression(scope: Scope, comment: str, *, whole: bool) -> nodes.Nod
     return statements[0] if statements and not nodes.is_statement(statements[0]) else None
 
 
-def check_inline_roll(scope: Scope, node: nodes.List, items: Sequence[Expression]) -> None:
+def _check_inline_roll(scope: Scope, node: nodes.List, lowered: Expression) -> None:
     """Refuses `[[2d6]]` inside a longer program: it is a nested list here, but a roll in Roll20."""
     match node.items:
-        case [nodes.List(items=[inside], span=inner)] if inner.start == node.span.start + 1:
+        case [nodes.List(items=[inside], span=inner)] if inner.start == node.span.start + 1 and _rolls(
+            lowered
+        ):
             roll = inside.span.excerpt(100)
             hint = f"For the roll itself, write `({roll})`; for the lists, `[ [{roll}] ]`."
             message = "Inside a longer text, these brackets could be an inline roll, or a list inside a list."
-            scope.if_any_rolls(items, lambda: scope.refuse(message, node.span, hint))
+            scope.refuse(message, node.span, hint)
 
 
-def check_copies(scope: Scope, node: nodes.Call, copied: Expression) -> None:
+def _check_copies(scope: Scope, node: nodes.Call, call: Expression) -> None:
+    if (
+        type(call) is not ir.Apply
+        or call.operation is not FUNCTIONS["copies"]
+        or type(call.arguments[0]) is Const
+    ):
+        return
     roll, count = (argument.span.excerpt(60) for argument in node.arguments)
     hint = (
         f"To roll them for each copy, write `({roll}) times({count})`. "
         f"To copy one roll, write `let one = {roll}; copies(one, {count})`."
     )
-    scope.refuse_dice(copied, "These dice would fall only once.", node.span, hint)
+    _refuse_dice(scope, call.arguments[0], "These dice would fall only once.", node.span, hint)
 
 
-def check_options(scope: Scope, node: nodes.Choose, options: Expression) -> None:
+def _check_options(scope: Scope, node: nodes.Choose, options: Expression) -> None:
     written = nodes.unwrapped(node.options)
-    if type(written) is nodes.List and len(written.items) > 1:
+    if type(written) is nodes.List and len(written.items) > 1 and type(options) is not Const:
         source, start, end = written.span
         cuts = pairwise([start, *(part.span.start for part in rolled_parts(written) or written.items), end])
         as_rules = shorten("rule ".join(source.text[low:high] for low, high in cuts), 120)
@@ -302,69 +277,56 @@ def check_options(scope: Scope, node: nodes.Choose, options: Expression) -> None
             f"To choose first, write `choose {node.name} in {as_rules}`, and roll the rule with `()`. "
             f"To roll first, write `let rolled = {written.span.excerpt(90)}; choose {node.name} in rolled`."
         )
-        scope.refuse_dice(options, message, written.span, hint)
-
-
-def check_looped(scope: Scope, written: nodes.Node, source: Expression) -> Expression:
-    """Refuses `for i in 5`, and `for name in stats`."""
-    hint = "To count, write `for i in 1..n`. For a record's fields, write `for name in keys(r)`."
-    message = "`for` goes through a list or dice."
-    return scope.refuse_kinds(source, ("number", "record"), written.span, message, hint, "wrong_kind")
-
-
-def lost_value_error(scope: Scope, node: nodes.Node, *, in_branch: bool) -> CheckError:
-    hint = "Give it a name with `let`, or assign it, as in `total += ...`."
-    given = node.arguments[0].value if type(node) is nodes.Call and node.arguments else node
-    root = nodes.root_of(given)
-    if given is not node and type(root) is nodes.Name and root.name in scope.locals:
-        meant = f"{given.span.excerpt(30)} = {node.span.excerpt(60)}"
-        hint = f"A call never changes its argument. To keep what it gives, write `{meant}`, or use `let`."
-    elif in_branch:
-        hint += " An `if` gives a value only if it has an `else`, and each branch gives one."
-    return CheckError("This value would be lost.", node.span, hint)
-
-
-def find_switches(
-    scope: Scope, title: str, rule: ir.Procedure, arguments: Sequence[nodes.Item]
-) -> tuple[dict[int, str], str]:
-    """Finds arguments such as a bare `advantage` or `adv`, which name a parameter whose default is a truth.
-
-    Returns a map from each such argument's position to the parameter's name, and a hint that shows the
-    intended call.
-    """
-    names = scope.file.switches.get(rule)
-    if names is None:  # the rule is another file's, so its defaults are lowered already
-        names = [rule.parameters[slot].name for slot, value in rule.defaults.items() if value.kind == "truth"]
-    found = {}
-    for name in names[:20]:
-        for place, item in enumerate(arguments):
-            word, value = "" if item.name else _word(item.value), item.value
-            is_short = len(word) > 2 and name.startswith(word) and place not in found
-            is_short = is_short and type(value) is nodes.Name and scope.is_unknown(value.name)
-            if is_short or name.lower() == word:
-                found[place] = name
-    if not found:
-        return found, ""
-    meant = [item.span.excerpt(40) for place, item in enumerate(arguments) if place not in found]
-    meant += [f"{name} = true" for name in found.values()]
-    return found, f"To switch it on, write `{title}({', '.join(meant)})`."
-
-
-def check_switch(scope: Scope, value: nodes.Node, meant: str, given_to: str, hint: str) -> None:
-    """Refuses an argument that is named like the parameter `meant`, but is in the position of `given_to`."""
-    if meant != given_to and meant.lower() == _word(value):
-        hint = f"To give it by name, write `{meant} = {value.span.excerpt(40)}`. {hint}"
-        scope.refuse(f"By its place, this would be the argument {quote(given_to)}.", value.span, hint)
-
-
-def _word(argument: nodes.Node) -> str:
-    return argument.name.lower() if isinstance(argument, (nodes.Name, nodes.Field)) else ""
+        _refuse_dice(scope, options, message, written.span, hint)
 
 
 # Dice and modifiers.
 
 
-def refuse_digit_die(scope: Scope, node: nodes.Dice, sides: int) -> None:
+def _check_modified(scope: Scope, node: nodes.Modified, lowered: Expression) -> None:
+    modifiers = [item for item in node.run if type(item) is nodes.Modifier]
+    while type(lowered) is ir.Label:
+        lowered = lowered.operand
+    _check_order(node.operand, modifiers)
+    if isinstance(node.operand, (nodes.Dice, nodes.RollAndKeep)):
+        assert type(lowered) is ir.DiceTerm
+        _check_dice(scope, node.operand, lowered, modifiers)
+    elif modifiers and type(lowered) is ir.Modify and (known := known_values(lowered.arguments)) is not None:
+        plan = scope.constant_fold(node.span, modifiers, lowered.modifiers.plan, scope.file.meter, known)
+        origin = scope.origin(lowered.operand)
+        term = origin.term if type(origin) is ir.DiceTerm else None
+        if plan and term and not term.symbolic and not term.plan.remaps:
+            scope.constant_fold(node.span, modifiers, plan.check, scope.file.meter, term.die)
+            _check_against_die(
+                scope, node.operand.span, modifiers, term.die, plan, term.count == 1, term.plan
+            )
+    for item in node.run:
+        if type(item) is nodes.Label:
+            _check_label(scope, item)
+
+
+def _check_dice(
+    scope: Scope,
+    node: nodes.Dice | nodes.RollAndKeep,
+    dice: ir.DiceTerm,
+    modifiers: Sequence[nodes.Modifier] = (),
+) -> None:
+    if isinstance(node, nodes.RollAndKeep):
+        _check_roll_and_keep(node)
+    elif type(node.sides) is nodes.Number and node.sides.value in DIGIT_DICE:
+        _refuse_digit_die(scope, node, int(node.sides.value))
+    elif type(node.sides) is tuple and node.sides[1:]:
+        faces = dice.arguments[dice.notation.counted :][: len(node.sides)]
+        if any(map(_rolls, faces)):
+            _warn_of_rolled_faces(scope, node, faces)
+    if modifiers or not dice.term:
+        die, plan = die_and_plan(scope, dice, (node, *modifiers))
+        counts = [dice.term.count] if dice.term else known_values(dice.arguments[: dice.notation.counted])
+        if modifiers and die:
+            _check_against_die(scope, node.span, modifiers, die, plan, counts in ([], [1]))
+
+
+def _refuse_digit_die(scope: Scope, node: nodes.Dice, sides: int) -> None:
     digits = str(sides)
     places = [f"d{digits[0]} * {10**power}" for power in range(len(digits) - 1, 0, -1)]
     by_digits = f"({' + '.join(places)} + d{digits[0]})"
@@ -378,7 +340,7 @@ def refuse_digit_die(scope: Scope, node: nodes.Dice, sides: int) -> None:
     )
 
 
-def warn_of_rolled_faces(scope: Scope, node: nodes.Dice, faces: Sequence[Expression]) -> None:
+def _warn_of_rolled_faces(scope: Scope, node: nodes.Dice, faces: Sequence[Expression]) -> None:
     assert isinstance(node.sides, tuple)
     table = "match d2 { 1: ..., 2: ... }"
     if len(node.span.text) < 200 and all(face.kind != "list" for face in faces):
@@ -393,89 +355,7 @@ def warn_of_rolled_faces(scope: Scope, node: nodes.Dice, faces: Sequence[Express
     )
 
 
-def is_scored(node: Expression) -> bool:
-    if type(node) is ir.DiceTerm:
-        return node.notation.modifiers.scores
-    return type(node) is ir.Modify and node.modifiers.scores
-
-
-def check_count(
-    scope: Scope, term: nodes.Node, node: nodes.Node, count: Expression, sides: Sequence[Expression]
-) -> Expression:
-    """In `(4d6)k3` and `(4d6)d1`, the parentheses could be a count, or dice to keep or drop from.
-
-    Before `d`, the parentheses are a count if the dice inside are scored, or are so few that dropping would
-    leave none.
-    """
-    span, letter = term.span, "k" if type(term) is nodes.RollAndKeep else "d"
-    most = sides[0].value if sides and type(sides[0]) is Const and type(sides[0].value) is int else None
-    is_count = letter == "d" and (most is None or is_scored(scope.origin(count)))
-    if is_count or count.kind not in (None, "dice"):
-        return count
-    inner = nodes.unwrapped(node)
-    written, rest = node.span.excerpt(30), span.source.text[node.span.end + 1 : span.end][:20]
-    modified = inner.span.excerpt(30) if type(inner) is nodes.Dice else written
-    message = "These parentheses give dice: are they a count, or the dice to modify?"
-    hint = (
-        f"Write `{modified}{'kh' if letter == 'k' else 'dl'}{rest}` for the modifier, "
-        f"or `(sum{written}){letter}{rest}` for the count."
-    )
-    if most is None:
-        return scope.refuse_kinds(count, ("dice",), span, message, hint, "ambiguous")
-    if type(count) is ir.DiceTerm and count.term:
-        if count.kind and count.term.count > most:
-            raise CheckError(message, span, hint, code="ambiguous")
-        if not count.notation.modifiers.rolls:
-            return count
-    guard = Guard(message, hint, lambda unscored: unscored > most, Reads.NUMBER, "ambiguous")
-    return scope.guarded(count, guard, span, UNSCORED_DICE)
-
-
-def check_modifiable(scope: Scope, node: nodes.Modified, operand: Expression) -> Expression:
-    """Refuses modifiers on what is neither dice nor a list, as in `1d4 + bonus min 1`."""
-    chain = scope.chains.get(node.span.end)
-    if chain and chain.span.source is not node.span.source:
-        chain = None
-    message = "Modifiers work on dice and lists, not on {}."
-    if operand.kind in ("number", "truth", "text", "record") and scope.is_certain_error(node.operand):
-        hint = _hint_for_a_number(node, chain) if operand.kind == "number" else None
-        raise CheckError(message.format(a_kind(operand.kind)), node.span, hint, code="wrong_kind")
-    if chain and type(operand) is ir.Input:
-        message, hint = message.format("a number"), _hint_for_a_number(node, chain)
-        return scope.refuse_kinds(operand, ("number",), node.span, message, hint, "wrong_kind")
-    return operand
-
-
-def _hint_for_a_number(node: nodes.Modified, chain: nodes.Chain | None) -> str:
-    """The hint for modifiers that follow a number. `chain` is the sum or product around that number."""
-    source, end = node.span.source, node.operand.span.end
-    inner = nodes.unwrapped(node.operand)
-    whole = Span(source, chain.span.start, end) if chain else inner.span
-    first = node.run[0]
-    if len(node.run) == 1 and type(first) is nodes.Modifier and _word_of(first) in ("min", "max"):
-        return _bounded(whole.excerpt(100), first)
-    dice = _last_dice(chain or inner, end)
-    if dice is None or len(whole.text) > 100:
-        return "Put the modifier straight after its dice: `1d6 explode + 2`."
-    run = source.text[end : node.span.end][:100]
-    if type(dice) is nodes.Modified and type(first) is nodes.Modifier and first.short:
-        run = f" {in_words(run)}"  # a short form cannot follow a word
-    moved = source.text[whole.start : dice.span.end] + run + source.text[dice.span.end : whole.end]
-    return f"Put the modifier straight after its dice: `{moved}`."
-
-
-def _last_dice(node: nodes.Node, end: int) -> nodes.Node | None:
-    if type(node) is nodes.Chain:
-        return next(filter(None, (_last_dice(operand, end) for operand in reversed(node.operands))), None)
-    term = node.operand if type(node) is nodes.Modified else node
-    return node if isinstance(term, (nodes.Dice, nodes.RollAndKeep)) and node.span.end <= end else None
-
-
-def _word_of(node: nodes.Modifier) -> str:
-    return SHORT_FORMS[node.spelling].word if node.short else node.spelling
-
-
-def check_roll_and_keep(node: nodes.RollAndKeep) -> None:
+def _check_roll_and_keep(node: nodes.RollAndKeep) -> None:
     count, kept = node.count, node.kept
     if type(count) is nodes.Number and type(kept) is nodes.Number and kept.value > count.value:
         dice = f"{count.span.excerpt(20)}d{kept.span.excerpt(20)}"
@@ -483,11 +363,11 @@ def check_roll_and_keep(node: nodes.RollAndKeep) -> None:
         raise _ambiguous("This keeps more dice than it rolls.", node, hint)
 
 
-def check_order(operand: nodes.Node, modifiers: Sequence[nodes.Modifier]) -> None:
+def _check_order(operand: nodes.Node, modifiers: Sequence[nodes.Modifier]) -> None:
     """Refuses extra dice after a keep or drop, and `2d6d6`, which drops every die."""
     selected = type(operand) is nodes.RollAndKeep
     for node in modifiers:
-        shape = MODIFIERS[_word_of(node)].shape
+        shape = MODIFIERS[node.word].shape
         if type(shape) is RollAgain and shape.spawns and selected:
             before = node.span.source.text[operand.span.start : node.span.start].strip()[:40]
             first = "7d10!kh3" if node.short else "7d10 extra keep 3"
@@ -510,7 +390,7 @@ def check_order(operand: nodes.Node, modifiers: Sequence[nodes.Modifier]) -> Non
         selected = selected or type(shape) is Select
 
 
-def check_against_die(
+def _check_against_die(
     scope: Scope,
     operand: Span,
     modifiers: Sequence[nodes.Modifier],
@@ -537,11 +417,11 @@ def check_against_die(
         if trigger.effect.penalty:
             penalized = [face - trigger.effect.penalty for face in faces]
     # The plan has the modifiers of each shape in their written order, except that rerolls come first.
-    ordered = sorted(modifiers, key=lambda node: _word_of(node) != "reroll")
+    ordered = sorted(modifiers, key=lambda node: node.word != "reroll")
     triggers, remaps = iter(plan.triggers), iter(plan.remaps)
     scores = iter(plan.scoring.tests if plan.scoring else ())
     for node in ordered:
-        shape = MODIFIERS[name := _word_of(node)].shape
+        shape = MODIFIERS[name := node.word].shape
         if type(shape) is RollAgain:
             trigger = next(triggers)
             firing = filter(partial(trigger.fires, die), [*faces, *penalized] if earlier else faces)
@@ -560,7 +440,7 @@ def check_against_die(
             changes_all = all([shape.apply(face, bound) != face for face in faces])
             if changes_all or (name == "max" and not is_single and bound > die.highest):
                 dice, which = _before(operand, node), "them all" if changes_all else "none"
-                hint = f"{_bounded(dice, node)} For each face, write `{dice} {name} ({literal(bound)})`."
+                hint = f"{hint_to_bound(dice, node)} For each face, write `{dice} {name} ({literal(bound)})`."
                 scope.refuse(f"`{name}` works on each face, and here would change {which}.", node.span, hint)
         elif type(shape) is Score:
             standing = map(partial(remapped, plan.remaps), [*faces, *penalized])
@@ -612,12 +492,6 @@ def _report_idle_trigger(
     raise CheckError("This never explodes: no face passes its test.", node.span, hint, code="bad_dice")
 
 
-def _bounded(total: str, node: nodes.Modifier) -> str:
-    assert node.argument is not None
-    function = "max" if _word_of(node) == "min" else "min"
-    return f"To bound the total, write `{function}({total}, {node.argument.span.excerpt(30)})`."
-
-
 def _inclusive(node: nodes.Modifier) -> str | None:
     """A short form with `<` or `>`, rewritten with `<=` or `>=`, which is how Roll20 reads it."""
     test = node.argument
@@ -646,15 +520,11 @@ def _check_strict_test(scope: Scope, term: Span, node: nodes.Modifier, inclusive
 # Arms of a `match`.
 
 
-def check_arms(
-    scope: Scope, node: nodes.Match, subject: Expression, tests: Sequence[tuple[nodes.Test, Predicate | None]]
-) -> None:
-    """Refuses arms that overlap or are never taken, and warns of rolls that no arm takes.
-
-    `tests` has each test of each arm, with its predicate if its values are known.
-    """
+def _check_arms(scope: Scope, node: nodes.Match, lowered: ir.Block) -> None:
+    """Refuses arms that overlap or are never taken, and warns of rolls that no arm takes."""
+    tests = [(test, scope.predicates.get(id(test))) for arm in node.arms for test in arm.tests]
     known = [predicate for _, predicate in tests if predicate]
-    rolls = _possible_rolls(scope.origin(subject), known)
+    rolls = _possible_rolls(scope.origin(lowered.lets[0].value), known)
     scope.file.charge(len(rolls or known), node.span)
     # Arms that each test for a different single value cannot overlap, so most long tables skip this check.
     if rolls or len({test.first for test in known if test.operator == "=="}) < len(known):
@@ -735,11 +605,6 @@ def _warn_of_gaps(scope: Scope, node: nodes.Match, faces: Sequence[Number], arms
 
 
 # Shuffled decks.
-
-
-def check_shuffles(scope: Scope) -> None:
-    if scope.rule.shuffles and scope.rule.body:
-        refuse_seen_decks(scope.rule.body, scope.file.charge, scope.refuse)
 
 
 def refuse_seen_decks(
@@ -823,4 +688,18 @@ def refuse_seen_decks(
     deck_in(body, {}, 0)
 
 
-BODY_LINTS.append(check_shuffles)
+_LINTS: dict[type[nodes.Node], Callable[[Scope, Any, Any], None]] = {
+    nodes.Script: _check_comments,
+    nodes.Rule: _check_comment,
+    nodes.Binary: _check_comparison,
+    nodes.Chain: _check_chain,
+    nodes.Repetition: _check_repetition,
+    nodes.Index: _check_index,
+    nodes.List: _check_inline_roll,
+    nodes.Call: _check_copies,
+    nodes.Choose: _check_options,
+    nodes.Match: _check_arms,
+    nodes.Modified: _check_modified,
+    nodes.Dice: _check_dice,
+    nodes.RollAndKeep: _check_dice,
+}

@@ -98,7 +98,8 @@ class FileScope:
         self.lets: dict[str, nodes.Let] = {}  # the top-level `let`s whose names are not inputs
         self.switches: dict[ir.Procedure, list[str]] = {}  # the parameters that default to `true` or `false`
         self.waiting: list[tuple[ir.Procedure, nodes.Node, Place]] = []  # the bodies not yet lowered
-        self.lowered: list[ir.Procedure] = []  # lowered bodies that still lack the effects of their callees
+        self.callers: list[ir.Procedure] = []  # lowered bodies that still lack the effects of their callees
+        self.unlinted: list[Any] = []  # the `Scope` of each lowered body, until the lints have seen it
         self.later_checks: list[Callable[[], None]] = []  # checks that wait until rules' effects are known
 
     def report(self, error: DiceError) -> None:
@@ -109,14 +110,6 @@ class FileScope:
     def warn(self, message: str, span: Span, hint: str | None = None) -> None:
         if len(self.module.warnings) < 20 or self.errors is not None:
             self.module.warnings[message, span] = DiceWarning(message, span, hint)
-
-    def run_later_checks(self) -> None:
-        checks, self.later_checks = self.later_checks, []
-        for check in checks:
-            try:
-                check()
-            except DiceError as error:
-                self.report(error)
 
     def charge(self, steps: int, span: Span) -> None:
         """Counts work of the checker's that can grow faster than the source does, and stops at the limit."""
@@ -184,10 +177,12 @@ def propagate_effects(rules: list[ir.Procedure]) -> None:
 
     Every callee must either be in `rules` or have its `height` already.
     """
-    numbers = {rule: number for number, rule in enumerate(rules)}
-    calls = [[numbers[callee] for callee in rule.callees if callee in numbers] for rule in rules]
-    for component in reversed(strongly_connected_components(calls)):  # callees come first
-        group = [rules[number] for number in component]
+    groups = [rules]
+    if len(rules) > 1:
+        numbers = {rule: number for number, rule in enumerate(rules)}
+        calls = [[numbers[callee] for callee in rule.callees if callee in numbers] for rule in rules]
+        groups = [[rules[number] for number in each] for each in strongly_connected_components(calls)]
+    for group in reversed(groups):  # callees come first
         callees = {callee for rule in group for callee in rule.callees}
         flags = {flag for rule in callees.union(group) for flag in _INHERITED if getattr(rule, flag)}
         height = 1 + max([callee.height for callee in callees])

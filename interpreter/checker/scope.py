@@ -2,26 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar, cast
 
 from .. import ir
 from ..builtins.functions import FUNCTIONS
-from ..builtins.registry import Operation, Reads
-from ..builtins.structures import Guard, MakeRule, misleading_form, not_supplied
+from ..builtins.operators import Predicate
+from ..builtins.registry import Operation
+from ..builtins.structures import MakeRule, misleading_form, not_supplied
 from ..edition import is_first_edition
-from ..errors import CheckError, Code, DiceError, LimitError, quote
+from ..errors import CheckError, DiceError, LimitError, quote
 from ..ir import Const, Expression
 from ..source import Span
 from ..syntax import nodes
 from ..syntax.vocabulary import notation_hint
-from ..values import Value, a_kind, kind_of
+from ..values import Value, a_kind
 from .module import FileScope, Module, Place, propagate_effects
 
 _Result = TypeVar("_Result")
 _Lower = Callable[["Scope", Any], Expression]
 _LOWERINGS: dict[type[nodes.Node], _Lower] = {}
-BODY_LINTS: list[Callable[["Scope"], None]] = []  # run on each whole body that shuffles or calls a rule
 NUMERIC = ("number", "dice", "truth")
 _JUMPS = {
     "break": (
@@ -77,9 +76,9 @@ def lower_waiting_rules(file: FileScope) -> None:
         waiting, file.waiting = file.waiting, []
         for rule, node, place in waiting:
             Scope(file, rule, place).lower_body(node)
-    if file.lowered:
-        propagate_effects(file.lowered)
-        file.lowered = []
+    if file.callers:
+        propagate_effects(file.callers)
+        file.callers = []
 
 
 def lower_constant(file: FileScope, name: str, used_at: Span | None) -> ir.Procedure:
@@ -100,7 +99,7 @@ def lower_constant(file: FileScope, name: str, used_at: Span | None) -> ir.Proce
         else:
             file.waiting.append((rule, let.value, "constant"))
     if used_at:
-        file.later_checks.append(lambda: _require_constant(file.module.constants[name], let.value, used_at))
+        file.later_checks.append(lambda: _require_constant(file, let, used_at))
     return file.module.constants[name]
 
 
@@ -125,20 +124,33 @@ class Scope:
         self.stale: dict[Expression, Span] = {}
         self.ended: set[str] = set()  # the names of `let`s whose loop or branch has ended
         self._origins: dict[int, Expression] = {}  # what each slot was bound to
+        # For the lints: each node that is lowered so far, with its IR and the `branches_open` around it.
+        self.lowered: list[tuple[nodes.Node, Expression, int]] = []
+        self.predicates: dict[int, Predicate] = {}  # of the arms' tests whose values are known, by their `id`
 
     # Lowering.
 
     def lower(self, node: nodes.Node) -> Expression:
-        return _LOWERINGS[type(node)](self, node)
+        if type(node) is nodes.Number:  # numbers and names are most nodes, and have no lints
+            return Const(node.span, node.value)
+        if type(node) is nodes.Name:
+            return self.resolve(node)
+        lowered = _LOWERINGS[type(node)](self, node)
+        self.lowered.append((node, lowered, self.branches_open))
+        return lowered
+
+    def record(self, node: nodes.Node, lowered: Expression) -> Expression:
+        """Records a node for the lints, if it was lowered by other means than `lower`."""
+        self.lowered.append((node, lowered, self.branches_open))
+        return lowered
 
     def lower_body(self, node: nodes.Node) -> None:
         self.rule.body = self.attempt(node)
         if self.rule.callees:
-            self.file.lowered.append(self.rule)
+            self.file.callers.append(self.rule)
         else:
             self.rule.height = 1
-        if self.rule.shuffles or self.rule.callees:
-            self.file.later_checks += [partial(lint, self) for lint in BODY_LINTS]
+        self.file.unlinted.append(self)
 
     def attempt(self, node: nodes.Node, lower: _Lower = lower) -> Expression:
         """Lowers a node. If errors are being collected, records any error in the node and goes on."""
@@ -344,7 +356,6 @@ class Scope:
         if name == "while":
             self.refuse("`while` is reserved, and cannot be a name.", span, "Choose another name.")
 
-    @lowers(nodes.Name)
     def resolve(self, node: nodes.Name, hint: str | None = None) -> Expression:
         """Resolves a name: as a local, a predefined name, a definition, or else a variable of the caller's.
 
@@ -461,46 +472,6 @@ class Scope:
         elif file.errors is not None or not is_first_edition():
             file.report(error)
 
-    def if_any_rolls(self, parts: Sequence[Expression], complain: Callable[[], None]) -> None:
-        """Calls `complain` if any of the parts rolls. The check waits until all rules are lowered."""
-        self.file.later_checks.append(
-            lambda: complain() if any(ir.effects(part) & ir.ROLLS for part in parts) else None
-        )
-
-    def refuse_dice(self, part: Expression, message: str, span: Span, hint: str) -> None:
-        """Refuses an expression that rolls. The API also refuses it if a variable in it turns out to roll."""
-        self.if_any_rolls([part], lambda: self.refuse(message, span, hint))
-        self.rule.diceless += ((part, message, span, hint),)
-
-    def refuse_kinds(
-        self, value: Expression, kinds: Sequence[str], span: Span, message: str, hint: str, code: Code | None
-    ) -> Expression:
-        """Refuses a value of these kinds: now if its kind is known, or else when it is rolled.
-
-        With a `code`, the refusal is an ordinary error. With `None`, the value is treated as a misleading
-        form, as in `refuse`.
-        """
-        if value.kind in kinds and code:
-            raise CheckError(message, span, hint, code=code)
-        if value.kind in kinds:
-            self.refuse(message, span, hint)
-        if value.kind is not None:
-            return value
-
-        def is_refused(seen: Value) -> bool:
-            return kind_of(seen) in kinds and (code is not None or not is_first_edition())
-
-        return self.guarded(value, Guard(message, hint, is_refused, Reads.KIND, code or "ambiguous"), span)
-
-    def guarded(
-        self, value: Expression, guard: Operation, span: Span, measure: Operation | None = None
-    ) -> Expression:
-        """Gives `value` after `guard` has checked it. With a `measure`, the guard sees `measure(value)`."""
-        let = self.bind(value)
-        seen = ir.Apply(span, measure, [self.read(let)], "number") if measure else self.read(let)
-        check = self.bind(ir.Apply(span, guard, [seen], "number"))
-        return ir.Block(value.span, [let, check], self.read(let))
-
 
 def _failing_default(node: nodes.Name, hint: str) -> ir.Procedure:
     """An input's default that raises the error for a missing variable, with the checker's hint."""
@@ -527,16 +498,16 @@ def may_roll(node: nodes.Node) -> bool:
     return rolls or (type(node) is not nodes.RuleValue and any(map(may_roll, nodes.children(node))))
 
 
-def _require_constant(rule: ir.Procedure, value: nodes.Node, used_at: Span) -> None:
-    name = quote(rule.name)
+def _require_constant(file: FileScope, let: nodes.Let, used_at: Span) -> None:
+    rule, name = file.module.constants[let.name], quote(let.name)
     if rule.recursive:
-        raise CheckError(f"{name} is defined in terms of itself.", used_at)
-    if rule.rolls or rule.reads_inputs:
+        file.report(CheckError(f"{name} is defined in terms of itself.", used_at))
+    elif rule.rolls or rule.reads_inputs:
         need = "dice or a choice" if rule.rolls else "an input"
         advice = f"Pass it as an argument, or write `rule {rule.name} = ...`."
-        if rule.rolls and (parts := rolled_parts(value)):
+        if rule.rolls and (parts := rolled_parts(let.value)):
             advice = (
                 f"To roll at each use, write `rule {parts[0].span.excerpt(40)}` there, and call it with `()`."
             )
         hint = f"Rules and other files see only constants. {advice}"
-        raise CheckError(f"{name} is not a constant: it needs {need}.", used_at, hint)
+        file.report(CheckError(f"{name} is not a constant: it needs {need}.", used_at, hint))

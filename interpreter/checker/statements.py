@@ -14,8 +14,8 @@ from ..ir import Const, Expression
 from ..source import Span
 from ..syntax import nodes
 from ..values import TRUE
-from . import lints
 from .expressions import lower_arithmetic, lower_failure, lower_match
+from .guards import check_looped
 from .scope import Scope, jump_error, lowers, stale_error
 
 
@@ -23,8 +23,6 @@ from .scope import Scope, jump_error, lowers, stale_error
 def _program(scope: Scope, script: nodes.Script) -> Expression:
     module = scope.file.module
     statements = [node for node in script.statements if type(node) not in nodes.DECLARATIONS]
-    for statement in statements:
-        lints.check_comment(scope, statement)
     module.has_value = bool(statements) and not nodes.is_statement(statements[-1])
     if session := scope.file.predefined:  # a `let` of the session that is assigned here becomes a local name
         for name in nodes.assigned_names(script):
@@ -43,7 +41,6 @@ def _program(scope: Scope, script: nodes.Script) -> Expression:
 
 @lowers(nodes.Rule)
 def _rule(scope: Scope, node: nodes.Rule) -> Expression:
-    lints.check_comment(scope, node)
     scope.rule.size = len(node.parameters)
     for slot, parameter in enumerate(node.parameters):
         if (name := parameter.name) in scope.locals:
@@ -182,7 +179,7 @@ class _FlowBuilder:
                 raise error
             case _:
                 if (value := scope.lower(node)).kind != "nothing":
-                    raise lints.lost_value_error(scope, node, in_branch=self._depth > 0)
+                    raise _lost_value_error(scope, node, in_branch=self._depth > 0)
                 self._bind(value)
 
     def _assign(self, node: nodes.Assignment) -> None:
@@ -226,14 +223,13 @@ class _FlowBuilder:
         options = scope.lower(node.options)
         if type(options) is Const:
             scope.constant_fold(node.options.span, [node.options], structures.options_of, options.value)
-        else:
-            lints.check_options(scope, node, options)
         question = _spoken(scope, node.question) if node.question else None
         scope.rule.rolls = True
         choice = ir.Choose(node.span, scope.define_member(node.name, node.span, options), options, options)
         choice.name, choice.question, choice.lowest = node.name, question, node.end == "lowest"
         choice.goal, choice.bare = node.goal, not node.end
         self._steps.append(choice)
+        scope.record(node, options)
         self._note(node.name, choice.slot)
 
     def _bind(self, value: Expression, name: str | None = None) -> ir.Local:
@@ -259,6 +255,7 @@ class _FlowBuilder:
         scope, after = self._scope, self._join(node)
         if isinstance(node, nodes.Match):
             ending = lower_match(scope, node, partial(self._path, then=after), structures.NO_STATEMENT_ARM)
+            scope.record(node, ending)
         else:
             branches: list[tuple[Expression, Expression]] = []
             otherwise: nodes.Node | None = node
@@ -278,7 +275,7 @@ class _FlowBuilder:
         head.block.exit, head.block.counts = after.block, isinstance(node, nodes.For)
         with scope.block():
             if isinstance(node, nodes.For):
-                source = lints.check_looped(scope, node.source, scope.lower(node.source))
+                source = check_looped(scope, node.source, scope.lower(node.source))
                 items = self._bind(ir.Apply(node.source.span, structures.MEMBERS, [source], "list"))
                 count = self._bind(ir.Apply(span.to(node.source.span), FUNCTIONS["len"], [items], "number"))
                 # The loop keeps its index in a counter, whose name no program can spell.
@@ -414,11 +411,27 @@ def _unassignable_error(scope: Scope, root: nodes.Name) -> CheckError:
     return CheckError(f"{quote(name)} cannot be assigned: it {why}.", root.span, hint)
 
 
+def _lost_value_error(scope: Scope, node: nodes.Node, *, in_branch: bool) -> CheckError:
+    hint = "Give it a name with `let`, or assign it, as in `total += ...`."
+    given = node.arguments[0].value if type(node) is nodes.Call and node.arguments else node
+    root = nodes.root_of(given)
+    if given is not node and type(root) is nodes.Name and root.name in scope.locals:
+        meant = f"{given.span.excerpt(30)} = {node.span.excerpt(60)}"
+        hint = f"A call never changes its argument. To keep what it gives, write `{meant}`, or use `let`."
+    elif in_branch:
+        hint += " An `if` gives a value only if it has an `else`, and each branch gives one."
+    return CheckError("This value would be lost.", node.span, hint)
+
+
 def _spoken(scope: Scope, node: nodes.Node, condition: Expression | None = None) -> Expression:
     """Lowers the line of a `say`, or the question of a `choose`. Neither may roll."""
     line = scope.attempt(node, Scope.branch)
-    error = CheckError(structures.SAY_ROLLS, node.span, structures.SAY_ROLLS_HINT)
-    scope.if_any_rolls([line, condition or line], lambda: scope.file.report(error))
+
+    def check() -> None:
+        if (ir.effects(line) | ir.effects(condition or line)) & ir.ROLLS:
+            scope.file.report(CheckError(structures.SAY_ROLLS, node.span, structures.SAY_ROLLS_HINT))
+
+    scope.file.later_checks.append(check)
     return line if line.kind == "text" else scope.apply(line.span, structures.FILL, [line])
 
 

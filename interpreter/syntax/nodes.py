@@ -9,7 +9,7 @@ import attrs
 
 from ..source import Span
 from ..values import escaped, number_text
-from .vocabulary import EXPLOSION_WORDS, MEMBERSHIPS
+from .vocabulary import EXPLOSION_WORDS, MEMBERSHIPS, SHORT_FORMS
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -154,6 +154,10 @@ class Modifier(Node):
     argument: Node | None = None
     end: str | None = None
     once: bool = False
+
+    @property
+    def word(self) -> str:
+        return SHORT_FORMS[self.spelling].word if self.short else self.spelling
 
 
 class Label(Node, form="[{text}]"):
@@ -429,6 +433,12 @@ def unwrapped(node: Node) -> Node:
             node = node.operand
         else:
             return node
+
+
+def range_ends(node: Node) -> tuple[Node, Node] | None:
+    """The two ends, if the node is a written range such as `1..6`."""
+    inner = unwrapped(node)
+    return (inner.left, inner.right) if type(inner) is Binary and inner.operator == ".." else None
 
 
 def unparse(node: Node) -> str:
