@@ -19,7 +19,7 @@ from .console import UsageError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_TERMINATED = 143
+_SECONDS_TO_STOP = 3  # for a stopped server's last replies, which its client may never read
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -220,27 +220,44 @@ def _lines(stream: BinaryIO, longest: int) -> Iterator[bytes]:
             yield line
 
 
-def _serve(args: Namespace) -> None:
+def _serve(args: Namespace) -> int:
     from ..rpc import Handler
 
-    # Requests come from strangers, so they do not see the configuration folder, which holds the macros.
-    served, stream = (
-        (args.limits, settings.search_path(), args.dialect),
-        sys.stdin or io.TextIOWrapper(io.BytesIO()),
-    )
+    if sys.stdin is None:
+        return 0
     if args.workers:
-        import signal
-
-        from ..rpc.workers import Workers
-
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # so that each request gets its reply
-        workers = Workers(args.workers, *served)
-        workers.serve(_lines(stream.buffer, workers.longest), _write_line)
-        return
-    handler = Handler(*served)
-    for line in _lines(stream.buffer, handler.longest):
+        return _serve_with_workers(args)
+    # Requests come from strangers, so they do not see the configuration folder, which holds the macros.
+    handler = Handler(args.limits, settings.search_path(), args.dialect)
+    for line in _lines(sys.stdin.buffer, handler.longest):
         if reply := handler.handle(line):
             _write_line(reply)
+    return 0
+
+
+def _serve_with_workers(args: Namespace) -> int:
+    import signal
+    from threading import Timer
+
+    from ..rpc.workers import Workers
+
+    workers, status = Workers(args.workers, args.limits, settings.search_path(), args.dialect), 0
+
+    def stop(number: int, _: object) -> None:
+        nonlocal status
+        status, timer = 128 + number, Timer(_SECONDS_TO_STOP, os._exit, [128 + number])
+        timer.daemon = True
+        timer.start()
+        workers.stop()
+
+    signal.signal(signal.SIGTERM, stop)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # a background job ignores Ctrl-C
+        signal.signal(signal.SIGINT, stop)
+    # Python aborts at exit if a thread is still reading `sys.stdin`, so the thread gets a stream of its own.
+    workers.serve(_lines(os.fdopen(os.dup(sys.stdin.fileno()), "rb"), workers.longest), _write_line)
+    if status == _INTERRUPTED:
+        raise KeyboardInterrupt
+    return status
 
 
 def _write_line(line: str) -> None:

@@ -2,14 +2,14 @@
 
 `Handler` decodes a message, checks its parameters against `schema.json`, calls one of the `METHODS` and
 encodes the reply. `Handler` uses no transport, thread or signal, so it also runs in a browser. `workers` adds
-threads and worker processes.
+worker processes.
 """
 
 import json
 import logging
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache, partial
@@ -69,6 +69,9 @@ _SOURCE, _TEXT = "<source>", "<text>"
 _Sources = tuple[tuple[str, str], ...]  # each layer's file name and text, from the lowest
 _MOST_TRANSLATED = 100_000  # letters; a text is translated once for each option of its queries
 _DEFAULT_TIMEOUT = 30  # seconds, since no limit bounds all of a file's examples or a sweep's cells
+# The answering of one message. It yields each request to call, is sent that call's reply, and returns the
+# message's reply.
+Exchange = Generator[Json, str, str | None]
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
@@ -163,7 +166,13 @@ class Handler:
 
     def handle(self, message: str | bytes) -> str | None:
         """The reply, as one line of ASCII; `None` if there are only notifications."""
-        return self.answer(self.decode(message))
+        exchange = self.exchange(self.decode(message))
+        try:
+            request = next(exchange)
+            while True:
+                request = exchange.send(self.call(request))
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
 
     def decode(self, message: str | bytes) -> Any:
         """The message's JSON value, or an `Encoded` error reply if the message cannot be decoded."""
@@ -177,13 +186,6 @@ class Handler:
         except RecursionError:
             return failure(None, PARSE_ERROR, "This JSON is nested too deeply.")
 
-    def answer(self, requests: Any) -> str | None:
-        if type(requests) is Encoded:
-            return requests
-        if type(requests) is list:
-            return self._batch(requests)
-        return None if _is_notification(requests) else self._reply(requests)
-
     def _integer(self, text: str) -> int | Numeral:
         """Parses a JSON integer. A very long integer, or `-0`, becomes a `Numeral`, which keeps its text.
 
@@ -191,31 +193,19 @@ class Handler:
         """
         return int(text) if len(text) <= self._digits and text != "-0" else Numeral(text)
 
-    def _batch(self, requests: list[Any]) -> str | None:
-        awaited = [request for request in requests if not _is_notification(request)]
-        if not requests or len(awaited) > _MOST_IN_A_BATCH:
+    def exchange(self, decoded: Any) -> Exchange:
+        if type(decoded) is Encoded:
+            return decoded
+        if type(decoded) is not list:
+            return None if _is_notification(decoded) else _refusal(decoded) or (yield decoded)
+        awaited = [request for request in decoded if not _is_notification(request)]
+        if not decoded or len(awaited) > _MOST_IN_A_BATCH:
             return failure(None, INVALID_REQUEST, f"A batch holds from 1 to {_MOST_IN_A_BATCH} requests.")
         replies, room, end = [], self.longest, monotonic() + _SECONDS_FOR_A_BATCH
         for request in awaited:
-            replies.append(self._reply(request, has_room=room > 0 and monotonic() < end))
+            replies.append(_refusal(request, has_room=room > 0 and monotonic() < end) or (yield request))
             room -= len(replies[-1])
         return f"[{', '.join(replies)}]" if replies else None
-
-    def _reply(self, request: Any, has_room: bool = True) -> str:
-        if type(request) is not dict:
-            return failure(None, INVALID_REQUEST, "A request is a JSON object.")
-        id, method = request.get("id"), request.get("method", "")
-        if id is not None and type(id) not in (int, str, Numeral):
-            return failure(None, INVALID_REQUEST, "An `id` is a string, a number or null.")
-        if not is_well_formed(request):
-            form = '{"jsonrpc": "2.0", "id": 1, "method": "roll", "params": {"text": "2d6"}}'
-            return failure(id, INVALID_REQUEST, f"A request has the form {form}.")
-        if method not in METHODS:
-            message = f"There is no method {quote(method)}. There are {', '.join(map(quote, METHODS))}."
-            return failure(id, METHOD_NOT_FOUND, message)
-        if not has_room:
-            return failure(id, INVALID_REQUEST, "The batch is out of time or room. Send this one again.")
-        return self.call(request)
 
     def call(self, request: Json) -> str:
         """The reply to a request that is well formed and names a method."""
@@ -231,6 +221,24 @@ class Handler:
         except Exception:
             logging.getLogger(__name__).exception("`%s` failed", method)
             return failure(id, INTERNAL_ERROR, "dicelang itself failed.")
+
+
+def _refusal(request: Any, has_room: bool = True) -> str | None:
+    """The error reply to a request that cannot be called, or `None` if it can be."""
+    if type(request) is not dict:
+        return failure(None, INVALID_REQUEST, "A request is a JSON object.")
+    id, method = request.get("id"), request.get("method", "")
+    if id is not None and type(id) not in (int, str, Numeral):
+        return failure(None, INVALID_REQUEST, "An `id` is a string, a number or null.")
+    if not is_well_formed(request):
+        form = '{"jsonrpc": "2.0", "id": 1, "method": "roll", "params": {"text": "2d6"}}'
+        return failure(id, INVALID_REQUEST, f"A request has the form {form}.")
+    if method not in METHODS:
+        message = f"There is no method {quote(method)}. There are {', '.join(map(quote, METHODS))}."
+        return failure(id, METHOD_NOT_FOUND, message)
+    if not has_room:
+        return failure(id, INVALID_REQUEST, "The batch is out of time or room. Send this one again.")
+    return None
 
 
 def is_well_formed(request: Any) -> bool:

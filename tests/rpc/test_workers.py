@@ -2,12 +2,13 @@
 
 import json
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
 from functools import partial
 from queue import Queue
-from threading import Thread
+from threading import Thread, active_count
 
 import pytest
 
@@ -77,6 +78,21 @@ def test_a_batch_has_one_reply_and_holds_up_nobody(client):
     assert client.read() == [(1, 1), (2, -32800), (None, -32600), (3, 3)]
 
 
+def test_a_waiting_request_takes_no_thread(client):
+    client.send(request(1, text="1"))
+    assert client.read() == (1, 1)
+    before = active_count()
+    client.send(*[request(2, "odds", **ENDLESS)] * 50, request(3, text="3"))
+    assert client.read() == (3, 3) and active_count() <= before
+    client.send(cancel(2))
+    assert [client.read() for _ in range(50)] == [(2, -32800)] * 50
+
+
+def test_a_cancel_in_a_batch_reaches_only_what_is_before_it(client):
+    client.send([request(1, "odds", **ENDLESS), request(2, "cancel", id=1), request(1, text="5")])
+    assert client.read() == [(1, -32800), (2, None), (1, 5)]
+
+
 def test_a_dead_worker_is_replaced_and_its_request_is_answered(client):
     client.send(request(1, "odds", **ENDLESS))
     while client.replies.empty():  # a worker that dies before it is given the request is only replaced
@@ -106,7 +122,7 @@ def started():
     words = [sys.executable, "-m", "dicelang", "serve", "--workers", "2", "--limit", f"odds={LIMIT}"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would ignore Ctrl-C
-    return subprocess.Popen(words, text=True, preexec_fn=hear, **pipes)
+    return subprocess.Popen(words, text=True, preexec_fn=hear, start_new_session=True, **pipes)
 
 
 def test_all_that_was_read_is_answered_at_the_end_of_input():
@@ -128,3 +144,26 @@ def test_a_server_that_is_stopped_cancels_what_it_has(stop, status):
         server.send_signal(stop)
         replies = sorted(outcome(json.loads(line)) for line in server.stdout)
         assert replies == [(0, -32800), (1, -32800), (2, -32800)] and server.wait(60) == status
+
+
+def test_ctrl_c_does_not_reach_a_worker_that_is_starting():
+    with started() as server:
+        print("{", file=server.stdin, flush=True)
+        server.stdout.readline()
+        os.killpg(server.pid, signal.SIGINT)  # as a terminal sends it
+        assert (server.wait(60), server.stderr.read()) == (130, "stopped\n")
+
+
+def test_a_server_stops_though_nobody_reads_its_reply():
+    with started() as server:
+        print(json.dumps(request(1, text="20000d6")), file=server.stdin, flush=True)
+        server.stdout.read(1)  # the rest is more than a pipe holds
+        server.terminate()
+        assert (server.wait(60), server.stderr.read()) == (143, "")
+
+
+def test_a_server_ends_when_its_output_is_closed():
+    with started() as server:
+        server.stdout.close()
+        print(json.dumps(request(1, text="1")), file=server.stdin, flush=True)
+        assert (server.wait(60), server.stderr.read()) == (141, "")
