@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .api.rules import Entry, Kind, Parameter, Rule, RuleDescription, reference
     from .api.sweep import Sweep
     from .render.model import RollView
-    from .render.tables import OddsView, SweepView
+    from .render.rows import OddsView, SweepView
     from .session import Reply, Session
     from .session.saving import Saved
 
@@ -115,7 +115,7 @@ _LAZY = {
     "api.rules": ("Entry", "Kind", "Parameter", "Rule", "RuleDescription", "reference"),
     "api.sweep": ("Sweep",),
     "render.model": ("RollView",),
-    "render.tables": ("OddsView", "SweepView"),
+    "render.rows": ("OddsView", "SweepView"),
     "session": ("Reply", "Saved", "Session"),
 }
 

@@ -257,20 +257,15 @@ class Scope:
 
         `texts` may map labels to texts. `estimate` is as in `odds`, and the cells share the `timeout`.
         """
-        from .sweep import make_sweep
+        from .sweep import checked_grid
 
         rulesets = [rulesets] if isinstance(rulesets, Scope) else list(rulesets)
         compile = partial(self.compile, dialect=dialect, rulesets=rulesets)
-        options = exact_first(
-            self._environment.limits,
-            estimate,
-            given=given,
-            field=field,
-            tolerance=tolerance,
-            figures_only=True,
-        )
+        limits = self._environment.limits
+        options = exact_first(limits, estimate, given=given, field=field, tolerance=tolerance)
         with time_limit(timeout):
-            return make_sweep(compile, texts, over, checked_variables(variables), figure, options, progress)
+            grid = checked_grid(compile, texts, over, checked_variables(variables), options)
+            return grid.sweep(figure, progress)
 
 
 def layers_of(rulesets: Iterable[Scope]) -> tuple[Layer, ...]:

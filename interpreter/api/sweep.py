@@ -2,51 +2,51 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import islice, product
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice, product, starmap
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..deadline import time_limit
 from ..errors import DiceError, DiceWarning, LimitError, RollError, quote
-from ..escaping import StyleName
+from ..escaping import StyleName, shorten
 from ..host_values import from_plain, native, to_json, to_plain
-from ..limits import Limits, Meter, OddsOptions, Progress, within_stack
+from ..limits import Meter, OddsOptions, Progress, within_stack
 from ..render import Renderable
-from ..render.tables import Axis, Figures, Gatherer, SweepView, located, render_sweep, subject
+from ..render.rows import FIGURES, Axis, Column, SweepCell, SweepTable, SweepView, caption, cell_of, subject
+from ..render.tables import render_sweep
+from ..tally import Tally, are_numbers, fields
 from ..trace import Figure
-from .odds import Cell, Odds, find_odds
+from .odds import Cell, find_odds
 from .program import Program, Variables
 from .variables import MOST_FIGURES, labelled, refuse_idle, with_fields
-
-_Found = tuple[str, dict[str, Any], Odds]
 
 
 class Sweep(Renderable):
     """One figure for each text, at each value of one or two variables. Made by `sweep`."""
 
-    def __init__(self, figures: Figures, warnings: tuple[DiceWarning, ...] = ()) -> None:
-        self._figures, self._warnings = figures, warnings
+    def __init__(self, table: SweepTable, warnings: tuple[DiceWarning, ...] = ()) -> None:
+        self._table, self._warnings = table, warnings
 
     @property
     def figure(self) -> Figure:
-        return self._figures.figure
+        return self._table.figure
 
     @property
     def warnings(self) -> tuple[DiceWarning, ...]:
-        return self._warnings + self._figures.warnings()
+        return self._warnings + self._table.warnings()
 
     def rows(self) -> list[dict[str, Any]]:
-        """For a data frame: `text`, each variable, and the figure under its name.
+        """A data frame's rows. Each has the `text`, each variable, and the figure under the figure's name.
 
         A variable that has the name of another column gets a `_` after it.
         """
-        return self._figures.rows()
+        return self._table.rows()
 
     def render(self, style: StyleName = "text", width: int = 80) -> str:
         """A table as `"text"`, `"ansi"`, `"markdown"` or `"html"`."""
-        return render_sweep(self._figures, style, native(width))
+        return render_sweep(self._table, style, native(width))
 
     def plot(self, ax: Any = None, view: SweepView | None = None, title: str | None = None) -> Any:
         """Draws the sweep on a matplotlib `Axes`, and returns the `Axes`.
@@ -55,126 +55,174 @@ class Sweep(Renderable):
         """
         from ..render.plot import plot_sweep
 
-        return plot_sweep(self._figures, ax, view, title)
+        return plot_sweep(self._table, ax, view, title)
 
     def to_dict(self) -> dict[str, Any]:
         """The sweep as JSON values. The rows go text by text, and the last variable changes fastest."""
-        figures = self._figures
+        table = self._table
         return {
-            "figure": figures.figure,
-            "texts": to_json(figures.texts),
-            "over": to_json(dict(figures.axes)),
-            "rows": figures.rows(),
-            "estimated": [cell.rolls is not None for cell in figures.cells],
-            "margins": [cell.margin for cell in figures.cells],
-            "unresolved": [cell.unresolved for cell in figures.cells],
+            "figure": table.figure,
+            "texts": to_json(table.texts),
+            "over": to_json(dict(table.axes)),
+            "rows": table.rows(),
+            "estimated": [cell.rolls is not None for cell in table.cells],
+            "margins": [cell.margin for cell in table.cells],
+            "unresolved": [cell.unresolved for cell in table.cells],
             "warnings": [str.__str__(warning) for warning in self.warnings],
         }
 
     def __repr__(self) -> str:
-        names = " and ".join(axis.name for axis in self._figures.axes)
-        return f"<Sweep: {len(self._figures.cells):,} times the {self.figure}, over {names}>"
+        names = " and ".join(axis.name for axis in self._table.axes)
+        return f"<Sweep: {len(self._table.cells):,} times the {self.figure}, over {names}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sweep) and self._figures == other._figures
+        return isinstance(other, Sweep) and self._table == other._table
 
     def __hash__(self) -> int:
-        return hash(self._figures.cells)
+        return hash(self._table.cells)
 
 
-class Part(NamedTuple):
-    """The cells of a sweep from `start` on, until one ends after `seconds`, or the next one fails."""
+class Grid:
+    """The cells of a sweep or a comparison: each labelled program, at each combination of values in `over`.
 
-    start: int
-    seconds: float
+    `done` counts the cells that are finished, and `size` counts all the cells.
+    """
+
+    def __init__(
+        self,
+        programs: Sequence[tuple[str, Program]],
+        over: Mapping[str, Sequence[Any]],
+        variables: Variables,
+        options: OddsOptions,
+    ) -> None:
+        self._programs, self._over, self._variables, self._options = programs, over, variables, options
+        limits = programs[0][1]._limits
+        meter = Meter(limits, limits.steps)
+        self._shown = {name: tuple([_shown(meter, name, value) for value in over[name]]) for name in over}
+        self.done, self.size = 0, len(programs) * math.prod(map(len, over.values()))
+        self._warnings: dict[DiceWarning, None] = {}
+
+    def columns(
+        self,
+        figures_only: bool = True,
+        working: Progress | None = None,
+        rolling: Progress | None = None,
+        start: int | None = None,
+    ) -> Iterator[Column]:
+        """Yields the odds of each cell. `working` is called during exact odds and after each cell.
+
+        The cells share the timeout, unless the caller gives a `start` and so may stop at any cell.
+        """
+        options, self.done = self._options._replace(figures_only=figures_only), 0
+        places = [*zip(_combinations(self._over), _combinations(self._shown), strict=True)]
+        for number, (label, program) in enumerate(self._programs):
+            spare: list[Any] = []
+            for values, swept in places[max((start or 0) - number * len(places), 0) :]:
+                left, size = (self.size - self.done, self.size) if start is None else (1, 1)
+                with _blaming(label, len(self._programs), swept):
+                    variables, cell = with_fields(self._variables, values), Cell(left, size, spare)
+                    odds = find_odds(program, options, variables, None, working, rolling, cell)
+                self._warnings |= dict.fromkeys(odds._warnings)
+                yield Column(label, swept, odds)
+                self.done += 1
+                if working:
+                    working(0, 1)
+
+    def table(self, columns: Iterable[Column], figure: Figure | None, start: int = 0) -> SweepTable:
+        """Takes one figure from each column. By default it is the chance, or else the mean."""
+        if figure is not None and figure not in FIGURES:
+            raise ValueError(f"figure must be one of {', '.join(FIGURES)}, not {figure!r}")
+        found: dict[Figure, list[SweepCell]] = {figure: []} if figure else {"chance": [], "mean": []}
+        for label, swept, odds in columns:
+            with _blaming(label, len(self._programs), swept):
+                for name in list(found):
+                    if cell := cell_of(odds, name):
+                        found[name].append(cell)
+                    else:
+                        del found[name]
+                if not found:
+                    raise _no_figure(odds, figure)
+        (name, cells), *_ = found.items()
+        texts, axes = tuple(label for label, _ in self._programs), tuple(starmap(Axis, self._shown.items()))
+        return SweepTable(name, texts, axes, tuple(cells), subject(self._options), start)
+
+    def sweep(self, figure: Figure | None, progress: Progress | None = None) -> Sweep:
+        def report(*_: object) -> None:
+            """`columns` also calls this during a long cell, so a host can stop the sweep there."""
+            if progress:
+                progress(self.done, self.size)
+
+        report()
+        return Sweep(self.table(self.columns(True, report, report), figure), tuple(self._warnings))
+
+    def partial_sweep(self, figure: Figure | None, start: int, seconds: float) -> Sweep:
+        """The cells from `start` on, until `seconds` have passed. A cell that fails ends them early.
+
+        Only an error in the first cell is raised, so the call that starts at a failing cell reports it.
+        """
+        if start >= self.size:
+            raise RollError(f"This sweep has only {self.size:,} figures.")
+        columns, end = self.columns(start=start), monotonic() + seconds
+
+        def in_time() -> Iterator[Column]:
+            yield next(columns)
+            with suppress(DiceError):
+                while monotonic() < end and (column := next(columns, None)):
+                    yield column
+
+        return Sweep(self.table(in_time(), figure, start), tuple(self._warnings))
 
 
-def sweep_odds(
-    programs: Sequence[tuple[str, Program]],
-    over: Mapping[str, Sequence[Any]],
-    variables: Variables,
-    options: OddsOptions,
-    working: Progress | None = None,
-    rolling: Progress | None = None,
-    part: Part | None = None,
-) -> Generator[_Found, None, None]:
-    """Yields each program's label, each combination of values as it is shown, and the odds there."""
-    shown = [axis.values for axis in axes_of(over, programs[0][1]._limits)]
-    left = cells = len(programs) * math.prod(map(len, shown))
-    for label, program in programs:
-        spare: list[Any] = []
-        for values, labels in zip(product(*over.values()), product(*shown), strict=True):
-            if part and cells - left < part.start:
-                left -= 1
-                continue
-            at, place = dict(zip(over, values, strict=True)), dict(zip(over, labels, strict=True))
-            try:
-                cell = Cell(spare=spare) if part else Cell(left, cells, spare)  # a part may end at any cell
-                yield (
-                    label,
-                    place,
-                    find_odds(program, options, with_fields(variables, at), None, working, rolling, cell),
-                )
-                left -= 1
-            except DiceError as error:
-                raise located(error, place, label if len(programs) > 1 else "") from error.__cause__
+def _combinations(over: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(over, values, strict=True)) for values in product(*over.values())]
 
 
-def axes_of(over: Mapping[str, Sequence[Any]], limits: Limits) -> list[Axis]:
-    meter = Meter(limits, limits.steps)
-    return [Axis(name, tuple([_shown(meter, name, value) for value in over[name]])) for name in over]
+@contextmanager
+def _blaming(label: str, programs: int, swept: Mapping[str, Any]) -> Iterator[None]:
+    """Gives an error a hint that says which cell failed. It names the program only if there are several."""
+    try:
+        yield
+    except DiceError as error:
+        place = f" in {quote(label)}" if label and programs > 1 else ""
+        place += f" with {shorten(caption(swept), 120)}" if swept else ""
+        if place:
+            error.add_hint(f"This is{place}.")
+        raise
 
 
-def make_sweep(
-    compile: Callable[[str], Program],
-    texts: Any,
-    over: Any,
-    variables: Variables,
-    figure: Figure | None,
-    options: OddsOptions,
-    progress: Progress | None,
-    part: Part | None = None,
-) -> Sweep:
-    gatherer, named, values = Gatherer(figure), _named(texts), _values(over)
-    total = len(named) * math.prod(map(len, values.values()))
-    if total > MOST_FIGURES:
+def _no_figure(odds: Tally, asked: Figure | None) -> RollError:
+    if odds.chance is not None or are_numbers(odds):
+        hint = f"They have a {'mean' if odds.chance is None else 'chance'}."
+        if not asked:
+            message = "A sweep shows one figure, but some of these are checks and some are numbers."
+            return RollError(message, hint="A check counts as 1 or 0 in `(...) + 0`.", code="wrong_kind")
+    elif any(fields(odds)):
+        hint = "Of a record, name one field."
+    else:
+        hint = 'Ask about one outcome, as in `(...) == "miss"`.'
+    lacking = {None: "neither checks nor numbers", "chance": "not checks"}.get(asked, "not numbers")
+    message = f"These outcomes are {lacking}, so they have no {asked or 'figure to show'}."
+    return RollError(message, hint=hint, code="wrong_kind")
+
+
+def checked_grid(
+    compile: Callable[[str], Program], texts: Any, over: Any, variables: Variables, options: OddsOptions
+) -> Grid:
+    """Checks a host's arguments to `sweep`, and compiles the texts."""
+    named, values = _named(texts), _values(over)
+    if len(named) * math.prod(map(len, values.values())) > MOST_FIGURES:
         error = LimitError(f"A sweep may have {MOST_FIGURES:,} figures at most.", hint="Sweep fewer values.")
         error.limit = "sweep"
         raise error
-    programs = [(label, _compiled(compile, text, label if len(named) > 1 else "")) for label, text in named]
-    axes = axes_of(values, programs[0][1]._limits)
+    programs = []
+    for label, text in named:
+        with _blaming(label, len(named), {}):
+            program = text if isinstance(text, Program) else compile(text)
+            with time_limit(None, program.script.span):  # it raises if compiling has used up the time
+                programs.append((label, program))
+    grid = Grid(programs, values, variables, options)
     refuse_idle(values, [program for _, program in programs], variables, values)
-    warnings, done = dict[DiceWarning, None](), 0
-
-    def report(*_: object) -> None:
-        """Reports progress. It is also called during a long cell, so that a host can stop the sweep there."""
-        if progress:
-            progress(done, total)
-
-    report()
-    if part and part.start >= total:
-        raise RollError(f"This sweep has only {total:,} figures.")
-    cells = sweep_odds(programs, values, variables, options, report, report, part)
-    end = monotonic() + (part.seconds if part else math.inf)
-    for _, _, odds in _until_a_fault(cells) if part else cells:
-        try:
-            gatherer.add(odds)
-        except DiceError as error:
-            cells.throw(error)  # the generator adds the program and the swept values to the error
-        warnings |= dict.fromkeys(odds._warnings)
-        done += 1
-        report()
-        if monotonic() >= end:
-            break
-    figures = gatherer.figures([label for label, _ in named], axes, subject(options.given, options.field))
-    return Sweep(figures._replace(start=part.start if part else 0), tuple(warnings))
-
-
-def _until_a_fault(cells: Iterator[_Found]) -> Iterator[_Found]:
-    """A fault after the first cell only ends the part. The next part starts there, and raises it."""
-    yield next(cells)
-    with suppress(DiceError):
-        yield from cells
+    return grid
 
 
 def _named(texts: Any) -> list[tuple[str, Any]]:
@@ -186,15 +234,6 @@ def _named(texts: Any) -> list[tuple[str, Any]]:
     if not named:
         raise RollError("A sweep needs a text.")
     return named
-
-
-def _compiled(compile: Callable[[str], Program], text: Any, label: str) -> Program:
-    try:
-        program = text if isinstance(text, Program) else compile(text)
-        with time_limit(None, program.script.span):
-            return program
-    except DiceError as error:
-        raise located(error, {}, label) from error.__cause__
 
 
 def _values(over: Any) -> dict[str, list[Any]]:
@@ -216,7 +255,7 @@ def _values(over: Any) -> dict[str, list[Any]]:
 
 @within_stack
 def _shown(meter: Meter, name: str, value: Any) -> Any:
-    """A plain copy, with a program as its text."""
+    """A plain copy of a swept value, in which each program is replaced by its text."""
     meter.charge(1)
     if isinstance(value, Program):
         return labelled(value)

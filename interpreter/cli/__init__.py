@@ -106,8 +106,7 @@ def _odds(args: Namespace) -> None:
         raise UsageError("`odds` needs a text, such as `dicelang odds 2d6`")
     compile = settings.compiler_for(args)
     programs = [(text or args.file[-1], compile(text, dialect=args.dialect)) for text in args.texts or [""]]
-    variables, sweeps = settings.read_variables(args, compile, [program for _, program in programs], {})
-    OddsCommand(args, programs, variables, sweeps, console.style()).run()
+    OddsCommand(args, programs, compile, {}, console.style()).run()
 
 
 def _dice_files(folder: str) -> Iterator[str]:
@@ -231,7 +230,8 @@ def _serve(args: Namespace) -> int:
     handler = Handler(args.limits, settings.search_path(), args.dialect)
     for line in _lines(sys.stdin.buffer, handler.longest):
         if reply := handler.handle(line):
-            _write_line(reply)
+            sys.stdout.write(reply + "\n")  # `print` would write twice to an unbuffered stream
+            sys.stdout.flush()
     return 0
 
 
@@ -245,7 +245,8 @@ def _serve_with_workers(args: Namespace) -> int:
 
     def stop(number: int, _: object) -> None:
         nonlocal status
-        status, timer = 128 + number, Timer(_SECONDS_TO_STOP, os._exit, [128 + number])
+        signal.signal(number, signal.SIG_DFL)  # so the timer, or a second signal, ends the process
+        status, timer = 128 + number, Timer(_SECONDS_TO_STOP, signal.raise_signal, [number])
         timer.daemon = True
         timer.start()
         workers.stop()
@@ -253,16 +254,14 @@ def _serve_with_workers(args: Namespace) -> int:
     signal.signal(signal.SIGTERM, stop)
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # a background job ignores Ctrl-C
         signal.signal(signal.SIGINT, stop)
-    # Python aborts at exit if a thread is still reading `sys.stdin`, so the thread gets a stream of its own.
-    workers.serve(_lines(os.fdopen(os.dup(sys.stdin.fileno()), "rb"), workers.longest), _write_line)
+    # Python aborts at exit if a thread is still reading `sys.stdin`, and under `python -u` a signal would cut
+    # short a write to `sys.stdout`. So both get new streams.
+    requests = _lines(os.fdopen(os.dup(sys.stdin.fileno()), "rb"), workers.longest)
+    with open(1, "w", encoding="ascii", closefd=False) as output:
+        workers.serve(requests, lambda reply: print(reply, file=output, flush=True))
     if status == _INTERRUPTED:
         raise KeyboardInterrupt
     return status
-
-
-def _write_line(line: str) -> None:
-    sys.stdout.write(line + "\n")  # `print` would write twice to an unbuffered stream
-    sys.stdout.flush()
 
 
 def _web(args: Namespace) -> None:

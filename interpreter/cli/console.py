@@ -114,14 +114,15 @@ class ProgressBar:
     """A progress bar for `count` calculations of odds. It appears only on a terminal, after a short delay."""
 
     def __init__(self, count: int) -> None:
-        self.done, self._count, self._drawn = 0, count, False
+        self._count, self._drawn = count, False
         self._due = time.monotonic() + _PATIENCE if is_capable(sys.stderr) else None
 
-    def show(self, title: str, share: float) -> None:
-        if self._due is None or self.done == self._count or time.monotonic() < self._due:
+    def show(self, done: int, title: str, share: float) -> None:
+        """Shows that `done` calculations are finished, and this `share` of the next."""
+        if self._due is None or done == self._count or time.monotonic() < self._due:
             return
         if self._count > 1:
-            title, share = f"odds {self.done + 1:,} of {self._count:,}", (self.done + share) / self._count
+            title, share = f"odds {done + 1:,} of {self._count:,}", (done + share) / self._count
         line = f"{title} [{'#' * round(share * _BAR_WIDTH):{_BAR_WIDTH}}] {share:.0%} (Ctrl-C stops it)"
         print(f"\r\x1b[K{line[: width() - 1]}", end="", file=sys.stderr, flush=True)
         self._drawn = True

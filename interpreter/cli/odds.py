@@ -4,28 +4,27 @@ The output has one of two forms: whole odds side by side, or a sweep's table wit
 """
 
 import io
-import math
 import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import chdir, closing, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import chdir, suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import DiceError, ParseError, Program, Session, Style, Sweep, escaping
-from ..api.sweep import axes_of, sweep_odds
+from ..api.sweep import Grid
 from ..deadline import time_limit
 from ..errors import did_you_mean
 from ..host_values import to_json
 from ..limits import OddsOptions, steps_for_estimate
 from ..render import tables
-from ..render.tables import FIGURES, ODDS_VIEWS, SWEEP_VIEWS, Column, Figures
+from ..render.rows import FIGURES, ODDS_VIEWS, SWEEP_VIEWS, Column, SweepTable, caption, caveats, subject
 from . import console, settings
 from .console import UsageError
 
-_ESTIMATE_NOTE = "note: the exact odds are past {}, so this is an estimate by simulation."
+_ESTIMATE_NOTE = "note: the exact odds are past the `odds` limit{}, so this is an estimate by simulation."
 # `:help odds` shows this, and `:odds` takes only the options that it lists.
 USAGE = """
   Texts with | between them are compared. Options follow the texts:
@@ -42,160 +41,143 @@ _OPTIONS = re.findall(r"^ +--(\w+)", USAGE, re.MULTILINE)
 _OPTION_MARK = r"(?<!\S)--(?=[a-z]{3})"
 _QUOTED = r""""(?:[^"\\]|\\.)*"|(?<!\w)'[^']*'"""
 _Programs = Sequence[tuple[str, Program]]
+_T = TypeVar("_T")
 
 
 class OddsCommand:
-    """One request for odds. `programs` pairs each program with its text, and `args` holds the options."""
+    """One request for odds. `programs` pairs each program with its text, and `args` holds the options.
+
+    `compile` compiles the values in the options. The `known` variables come before those of the options.
+    """
 
     def __init__(
         self,
         args: Namespace,
         programs: _Programs,
-        variables: Mapping[str, Any],
-        sweeps: Mapping[str, Sequence[Any]],
+        compile: Callable[[str], Program],
+        known: Mapping[str, Any],
         style: Style,
     ) -> None:
-        self._args, self._variables, self._sweeps = args, variables, sweeps
-        self._programs = [(" ".join(text.split()), program) for text, program in programs]
+        variables, sweeps = settings.read_variables(args, compile, [each for _, each in programs], known)
+        self._args, self._options, self._is_data = args, _odds_options(args), args.json or args.csv
+        self._has_figures = bool(sweeps) and args.view not in ODDS_VIEWS
+        self._is_crowded = len(programs) + len(sweeps) > 2  # too many whole odds to read side by side
+        _check_options(args, bool(sweeps))
+        labelled = [(" ".join(text.split()), program) for text, program in programs]
+        self._grid = Grid(labelled, sweeps, variables, self._options)
         self._warnings = tuple(warning for _, program in programs for warning in program.warnings)
         # A chart in colour draws its bars in Unicode.
         self._style: Style = style if "utf" in (sys.stdout.encoding or "").lower() else "text"
-        self._options = _odds_options(args)
-        self._subject = tables.subject(self._options.given, args.field)
-        self._is_data = args.json or args.csv
-        self._is_crowded = len(programs) + len(sweeps) > 2  # too many whole odds to read side by side
         self._has_noted_estimate = False
 
     def run(self) -> None:
         args = self._args
-        self._check_options()
         # Import before computing the odds, so that an error is reported at once.
         plotter = _import_plotter(args.plot) if args.plot else None
         console.warn(self._warnings)
-        has_figures = bool(self._sweeps) and args.view not in ODDS_VIEWS
         suits_figures = not self._is_data and (self._is_crowded or args.view in SWEEP_VIEWS)
-        figures, columns = None, []
-        if has_figures and (args.sweep or args.figure or suits_figures):
-            with closing(self._find_odds(figures_only=True)) as found:
-                figures = self._gather_figures(found)
-        if figures is None:
-            columns = list(self._find_odds(figures_only=False))
+        wants_figures = self._has_figures and (args.sweep or args.figure or suits_figures)
+        table = self._solve(self._table, figures_only=True) if wants_figures else None
+        columns = [] if table else self._solve(list[Column], figures_only=False)
         if args.title is not None and not self._is_data:
             print(escaping.plain(args.title))
-        if figures:
-            self._print_figures(figures)
+        if table:
+            self._print_figures(table)
         else:
-            figures = self._gather_figures(columns) if has_figures else None
-            self._print_odds(columns, figures)
+            table = self._table(columns) if self._has_figures else None
+            self._print_odds(columns, table)
         if plotter:
-            self._plot(plotter, columns, figures)
+            self._plot(plotter, columns, table)
 
-    def _check_options(self) -> None:
-        figure, view = self._args.figure, self._args.view
-        if figure is not None and figure not in FIGURES:
-            raise UsageError(f"--figure is one of {', '.join(FIGURES)}, not `{figure}`")
-        if view not in (None, *ODDS_VIEWS, *SWEEP_VIEWS):
-            raise UsageError(f"--view is one of {', '.join(ODDS_VIEWS + SWEEP_VIEWS)}, not `{view}`")
-        if not self._sweeps and (figure or view in SWEEP_VIEWS):
-            flag = "--figure" if figure else f"--view {view}"
-            raise UsageError(f"{flag} needs a sweep, such as --sweep ac=10..20")
-        if view == "at-least" and self._is_data and not self._args.plot:
-            raise UsageError(
-                "--csv and --json give each outcome's own chance, so they take no --view at-least"
-            )
-        if figure and view in ODDS_VIEWS:
-            raise UsageError(f"--view {view} shows whole odds, so it cannot be given with --figure")
-
-    def _find_odds(self, figures_only: bool) -> Generator[Column, None, None]:
-        """Yields the odds of each program at each value of the sweeps, and shows the progress meanwhile."""
-        bar = console.ProgressBar(len(self._programs) * math.prod(map(len, self._sweeps.values())))
-        timeout = self._args.timeout
+    def _solve(self, gather: Callable[[Iterable[Column]], _T], figures_only: bool) -> _T:
+        """Passes the odds of every cell to `gather`, and shows the progress meanwhile."""
+        grid, timeout = self._grid, self._args.timeout
+        bar = console.ProgressBar(grid.size)
 
         def working(done: int, total: int | None) -> None:
             share = done / (total or self._args.limits.odds or 1)
-            bar.show("exact odds, share of the limit used", min(share, 1))
+            bar.show(grid.done, "exact odds, share of the limit used", min(share, 1))
 
         def rolling(done: int, total: int | None) -> None:
             if self._options.exact and not self._has_noted_estimate:
                 bar.clear()
-                console.note(
-                    _ESTIMATE_NOTE.format("the `odds` limit" + (" or the timeout" if timeout else ""))
-                )
+                console.note(_ESTIMATE_NOTE.format(" or the timeout" if timeout else ""))
                 self._has_noted_estimate = True
-            bar.show("simulating", done / (total or 1))
+            bar.show(grid.done, "simulating", done / (total or 1))
 
-        options = self._options._replace(figures_only=figures_only)
         try:
             with time_limit(timeout):
-                for found in sweep_odds(
-                    self._programs, self._sweeps, self._variables, options, working, rolling
-                ):
-                    yield Column(*found)
-                    bar.done += 1
-                    working(0, 1)
+                return gather(grid.columns(figures_only, working, rolling))
         finally:
             bar.clear()
 
-    def _gather_figures(self, columns: Iterable[Column]) -> Figures | None:
-        """Takes one figure from each column, or returns `None` if the columns have no figure in common.
+    def _table(self, columns: Iterable[Column]) -> SweepTable | None:
+        """Returns `None` if the columns have no figure in common, and whole odds can be shown instead."""
+        args = self._args
+        try:
+            return self._grid.table(columns, args.figure)
+        except DiceError as error:
+            too_many = args.sweep and (self._is_data or self._is_crowded)
+            if error.code != "wrong_kind" or args.figure or args.view in SWEEP_VIEWS or too_many:
+                raise
+            return None
 
-        If whole odds cannot be shown instead, a missing common figure raises an error.
-        """
-        args, gatherer = self._args, tables.Gatherer(self._args.figure)
-        for text, swept, odds in columns:
-            try:
-                gatherer.add(odds)
-            except DiceError as error:
-                too_many = args.sweep and (self._is_data or self._is_crowded)
-                if args.figure or args.view in SWEEP_VIEWS or too_many:
-                    raise tables.located(error, swept, text if len(self._programs) > 1 else "") from None
-                return None
-        axes = axes_of(self._sweeps, args.limits)
-        return gatherer.figures([text for text, _ in self._programs], axes, self._subject)
-
-    def _print_figures(self, figures: Figures) -> None:
+    def _print_figures(self, table: SweepTable) -> None:
         if self._args.json:
-            console.print_json(Sweep(figures, self._warnings).to_dict())
+            console.print_json(Sweep(table, self._warnings).to_dict())
         elif self._args.csv:
-            _print_csv(tables.figure_rows(figures), figures.caveats(mark="the heading"))
+            _print_csv(tables.figure_rows(table), table.caveats(mark="the heading"))
         else:
-            print(tables.render_sweep(figures, "text", console.width()))
+            print(tables.render_sweep(table, "text", console.width()))
 
-    def _print_odds(self, columns: list[Any], figures: Figures | None) -> None:
+    def _print_odds(self, columns: list[Any], table: SweepTable | None) -> None:
         if self._args.json:
             for text, swept, odds in columns:
                 about = {"text": text, "variables": swept} if len(columns) > 1 else {}
                 console.print_json(odds.to_dict() | to_json(about))
             return
         if self._args.csv:
-            rows = (
-                tables.grid_rows(figures) if figures and len(figures.axes) == 2 else tables.odds_rows(columns)
-            )
-            _print_csv(rows, tables.caveats(columns))
+            rows = tables.grid_rows(table) if table and len(table.axes) == 2 else tables.odds_rows(columns)
+            _print_csv(rows, caveats(columns))
             return
         (text, swept, odds), at_least = columns[0], self._args.view == "at-least"
         # In the REPL, the text is already on the line above.
         text = "" if self._args.command == "repl" else text
-        if len(columns) == 1 and (heading := tables.caption(swept, text)):
+        if len(columns) == 1 and (heading := caption(swept, text)):
             print(escaping.plain(heading))
-        if self._subject:
-            print(escaping.plain(f"odds {self._subject}"))
+        if asked := subject(self._options):
+            print(escaping.plain(f"odds {asked}"))
         if len(columns) == 1:
             print(tables.render_chart(odds, self._style, console.width(), None, at_least))
         else:
             print(tables.render_comparison(columns, console.width(), self._style == "ansi", at_least))
 
-    def _plot(self, plotter: Any, columns: list[Column], figures: Figures | None) -> None:
+    def _plot(self, plotter: Any, columns: list[Column], table: SweepTable | None) -> None:
         path, view, title = self._args.plot, self._args.view, self._args.title
-        many_chances = figures and figures.figure == "chance" and len(columns) > 1
+        many_chances = table and table.figure == "chance" and len(columns) > 1
         try:
             with plotter.saved_as(path) as canvas:
-                if figures and (not columns or many_chances or self._is_crowded or view in SWEEP_VIEWS):
-                    plotter.plot_sweep(figures, canvas, view, title)
+                if table and (not columns or many_chances or self._is_crowded or view in SWEEP_VIEWS):
+                    plotter.plot_sweep(table, canvas, view, title)
                 else:
-                    plotter.plot_odds(columns, canvas, view, title, self._subject)
+                    plotter.plot_odds(columns, canvas, view, title, subject(self._options))
         except OSError as error:
             raise DiceError(f"Cannot write `{path}`: {(error.strerror or 'it failed').lower()}.") from None
+
+
+def _check_options(args: Namespace, has_sweep: bool) -> None:
+    figure, view = args.figure, args.view
+    if figure is not None and figure not in FIGURES:
+        raise UsageError(f"--figure is one of {', '.join(FIGURES)}, not `{figure}`")
+    if view not in (None, *ODDS_VIEWS, *SWEEP_VIEWS):
+        raise UsageError(f"--view is one of {', '.join(ODDS_VIEWS + SWEEP_VIEWS)}, not `{view}`")
+    if not has_sweep and (figure or view in SWEEP_VIEWS):
+        flag = "--figure" if figure else f"--view {view}"
+        raise UsageError(f"{flag} needs a sweep, such as --sweep ac=10..20")
+    if view == "at-least" and (args.json or args.csv) and not args.plot:
+        raise UsageError("--csv and --json give each outcome's own chance, so they take no --view at-least")
+    if figure and view in ODDS_VIEWS:
+        raise UsageError(f"--view {view} shows whole odds, so it cannot be given with --figure")
 
 
 def _odds_options(args: Namespace) -> OddsOptions:
@@ -213,7 +195,7 @@ def _odds_options(args: Namespace) -> OddsOptions:
 def _print_csv(rows: Iterable[Sequence[Any]], notes: Iterable[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    tables.write(rows, sys.stdout)
+    sys.stdout.write(tables.csv_text(rows))
     for line in notes:
         console.note(f"note: {line}")
 
@@ -233,8 +215,8 @@ def _import_plotter(path: str) -> Any:
         raise DiceError("`--plot` needs matplotlib.", hint=hint) from None
 
 
-def read_request(session: Session, argument: str) -> tuple[Namespace, _Programs, dict[str, list[Any]]]:
-    """The options, the programs and the sweeps in the argument of the REPL's `:odds`."""
+def read_request(session: Session, argument: str) -> tuple[Namespace, _Programs]:
+    """The options and the programs in the argument of the REPL's `:odds`."""
     texts, options = _texts_and_options(session, argument)
     args = settings.read_arguments(["odds", *options])
     args.command, args.limits = "repl", session.engine.limits
@@ -242,13 +224,12 @@ def read_request(session: Session, argument: str) -> tuple[Namespace, _Programs,
     programs = []
     for text in texts:
         try:
-            programs.append(session.compile(text))
+            programs.append((text, session.compile(text)))
         except ParseError as error:
             if " " in text and all(re.fullmatch(r"\w+", word) for word in text.split()):
                 error.add_hint("To compare texts, put `|` between them.")
             raise
-    _, sweeps = settings.read_variables(args, session.compile, programs, session.variables)
-    return args, list(zip(texts, programs, strict=True)), sweeps
+    return args, programs
 
 
 def _texts_and_options(session: Session, argument: str) -> tuple[list[str], list[str]]:

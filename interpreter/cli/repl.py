@@ -410,11 +410,11 @@ def _odds(shell: Shell, argument: str, simulate: bool = False) -> None:
     from .odds import OddsCommand, read_request
 
     session = shell.session
-    args, programs, sweeps = read_request(session, argument)
+    args, programs = read_request(session, argument)
     args.json, args.simulate = shell.json, simulate
     args.seed = shell.rng.getrandbits(64) if shell.rng and simulate else None
     try:
-        OddsCommand(args, programs, session.variables, sweeps, shell.style()).run()
+        OddsCommand(args, programs, session.compile, session.variables, shell.style()).run()
     except DiceError as error:
         settings.advise_quotes(error, args)
         raise

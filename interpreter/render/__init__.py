@@ -1,7 +1,7 @@
 """Shows rolls and odds as text, Markdown, HTML, data and pictures.
 
-`model` turns a roll's trace into lines, which `roll` writes as text or data. `tables` does both steps for a
-`Tally` or a sweep, and `plot` draws tallies and sweeps with matplotlib.
+`model` turns a roll's trace into lines, and `roll` writes those lines. `rows` reduces odds to rows, `tables`
+writes those rows, and `plot` draws them with matplotlib. `drawing` gives both lines and rows to the page.
 """
 
 from ..escaping import StyleName

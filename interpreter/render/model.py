@@ -249,6 +249,11 @@ def name_of(die: Die, place: int = 0) -> str | None:
     return name and (literal(name) if re.search(r"[,()*\]]", name) else unmistakable(name))
 
 
+def points_of(die: Die, place: int) -> int:
+    """What one face scored."""
+    return 0 if not die.kept else die._marks[place][1] if die._marks else int(die.score or 0)
+
+
 def _unquoted(die: Die) -> Die:
     """If the die shows only plain words, uses each word as its face's name, so that it has no quotes."""
     if all([type(face) is str and face.replace(" ", "").isalpha() for face in die.faces]):
@@ -409,11 +414,11 @@ class Prompt(NamedTuple):
 
 
 def worth_text(worth: Fraction | None, is_chance: bool, goal: str) -> str:
-    from .tables import figure, percent  # imported late, so that a plain roll loads no code for odds
+    from .rows import decimal_text, percent  # imported late, so that a plain roll loads no code for odds
 
-    return (
-        "" if worth is None else f"{percent(worth)} {goal}" if is_chance else f"mean {goal} {figure(worth)}"
-    )
+    if worth is None:
+        return ""
+    return f"{percent(worth)} {goal}" if is_chance else f"mean {goal} {decimal_text(worth)}"
 
 
 def best_first(places: Iterable[int], worths: Sequence[Fraction | None], best: int | None) -> list[int]:

@@ -25,11 +25,28 @@ from ..errors import RollError
 from ..escaping import plain
 from ..tally import Tally, shares, unsettled_means
 from ..values import Number
-from . import tables
 from .names import told_apart
-from .tables import Axis, Cell, Column, Figures, Row, caption, percent
+from .rows import (
+    ODDS_VIEWS,
+    SWEEP_VIEWS,
+    Axis,
+    Column,
+    OutcomeRow,
+    SweepCell,
+    SweepTable,
+    caption,
+    caveat,
+    caveats,
+    estimated,
+    grouped_rows,
+    headline,
+    percent,
+    roughly,
+    spread_text,
+    titles,
+)
 
-INERT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's `$` is not mathematics
+_INERT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's `$` is not mathematics
 _SIZE = (8, 4.8)  # inches, as are the next three
 _LARGEST_PAGE = 60
 _LETTER = 0.085  # the width of a letter at 9 points
@@ -41,13 +58,13 @@ _MOST_GAPS = 1000
 _INVISIBLE = 1e-4  # a chance below this fraction of the largest chance is too small to see
 
 
-def drawable(number: float | Fraction) -> float:
+def _drawable(number: float | Fraction) -> float:
     if not -1e300 < number < 1e300:
         raise RollError("These numbers are too large to plot.")
     return float(number)
 
 
-def wrapped(text: str, width: int, lines: int = 1) -> str:
+def _wrapped(text: str, width: int, lines: int = 1) -> str:
     """Escapes and wraps a text. A long one loses its middle, since programs often differ at the end."""
     text, half = plain(text), width * lines // 2
     if len(text) > 2 * half:
@@ -55,21 +72,21 @@ def wrapped(text: str, width: int, lines: int = 1) -> str:
     return textwrap.fill(text, width) if lines > 1 else text
 
 
-def all_wrapped(names: Iterable[str], width: int, lines: int = 1) -> list[str]:
+def _all_wrapped(names: Iterable[str], width: int, lines: int = 1) -> list[str]:
     """Names that are shown together. Long ones keep the parts in which they differ."""
     return [
-        wrapped(name, width, lines) for name in told_apart(map(plain, names), width * lines // 2 * 2, "…")
+        _wrapped(name, width, lines) for name in told_apart(map(plain, names), width * lines // 2 * 2, "…")
     ]
 
 
-def look(place: int, points: int = 0) -> dict[str, Any]:
+def _look(place: int, points: int = 0) -> dict[str, Any]:
     """The style of the line at this place in the legend. Lines differ in marker as well as in colour."""
     dashes, marker = ("-", "--", ":")[place // 10 % 3], "osD^v"[place % 5] if points <= _MOST_MARKERS else ""
     return {"color": f"C{place % 10}", "linestyle": dashes, "marker": marker, "markersize": 4.5}
 
 
 class Canvas:
-    """Axes to draw on. If we made the page (`ours`), it grows to hold the chart; a host's page does not."""
+    """Axes to draw on. A page that dicelang made (`ours`) grows to hold the chart, and a host's does not."""
 
     def __init__(self, axes: Any, ours: bool) -> None:
         self.axes, self._ours, self._page = axes, ours, axes.figure
@@ -113,7 +130,7 @@ class Canvas:
         room, size = self._inches(self.axes), 9.0
         letters = 34 if self._ours or room[0] > 6 else 20
         handles = list(drawn[:_MOST_IN_LEGEND])
-        labels = all_wrapped(names[:_MOST_IN_LEGEND], letters, 5)
+        labels = _all_wrapped(names[:_MOST_IN_LEGEND], letters, 5)
         if len(drawn) > len(handles):
             labels.append(f"and {len(drawn) - len(handles):,} more")
             handles.append(Line2D([], [], linestyle=""))
@@ -122,7 +139,7 @@ class Canvas:
             # The words are set afterwards, since matplotlib would pass over a label that starts with `_`.
             legend = self.axes.legend(handles, "-" * len(handles), **place, frameon=False, fontsize=size)
             for text, label in zip(legend.get_texts(), labels, strict=True):
-                text.set(text=label, **INERT)
+                text.set(text=label, **_INERT)
             width, height = self._inches(legend)
             if self._ours:
                 self.make_room(5.5 + max(width - 1, 0), height + 0.4)
@@ -136,10 +153,10 @@ class Canvas:
         beside = self._inches(legend)[0] if legend else 0
         letters = max(int((self._inches(axes)[0] - beside) * 11), 20)
         lines = ("\n".join(filter(None, heading)) if title is None else str(title)).split("\n")
-        axes.set_title("\n".join(wrapped(line, letters, 3) for line in lines[:3]), size=11, **INERT)
-        if text := "\n".join([wrapped(note, letters * 8 // 5, 3) for note in notes if note][:6]):
+        axes.set_title("\n".join(_wrapped(line, letters, 3) for line in lines[:3]), size=11, **_INERT)
+        if text := "\n".join([_wrapped(note, letters * 8 // 5, 3) for note in notes if note][:6]):
             below = {"xycoords": axes.xaxis.label, "xytext": (0, -5), "textcoords": "offset points"}
-            axes.annotate(text, (0.5, 0), ha="center", va="top", size=8, color="0.35", **below, **INERT)
+            axes.annotate(text, (0.5, 0), ha="center", va="top", size=8, color="0.35", **below, **_INERT)
         if self._page.get_layout_engine() is None:
             self._shrink(beside * self._page.dpi)
         return axes
@@ -183,9 +200,9 @@ def _draw_numbers(canvas: Canvas, series: list[dict[Number, float]], at_least: b
     outcomes = sorted({number for chances in series for number in chances if least <= number <= most})
     steps, whole = _with_gaps(outcomes), all(type(number) is int for number in outcomes)
     axes, numbers = canvas.axes, steps or outcomes
-    across, drawn = list(map(drawable, numbers)), []
+    across, drawn = list(map(_drawable, numbers)), []
     for place, chances in enumerate(series):
-        heights, style = [chances.get(number, 0.0) for number in numbers], look(place, len(numbers))
+        heights, style = [chances.get(number, 0.0) for number in numbers], _look(place, len(numbers))
         if at_least:
             beyond = sum([share for number, share in chances.items() if number > most])
             heights = list(accumulate(reversed(heights), initial=beyond))[:0:-1]
@@ -205,111 +222,111 @@ def _draw_numbers(canvas: Canvas, series: list[dict[Number, float]], at_least: b
 
 def _draw_categories(canvas: Canvas, tallies: Sequence[Tally]) -> list[Any]:
     """Draws outcomes that are not numbers as horizontal bars."""
-    if not (table := tables.grouped_rows(tallies)):
+    if not (table := grouped_rows(tallies)):
         if any(odds.chance is None for odds in tallies):
             raise RollError("These outcomes cannot be drawn in one chart.", hint="Plot one field of them.")
         chances = [float(odds.chance or 0) for odds in tallies]
-        table = [Row("success", chances), Row("failure", [1 - chance for chance in chances])]
+        table = [OutcomeRow("success", chances), OutcomeRow("failure", [1 - chance for chance in chances])]
     axes, count, drawn = canvas.axes, len(tallies), []
     _, height = canvas.make_room(0, 0.22 * count * len(table))
     for place, odds in enumerate(tallies):
         chances = [row.shares[place] for row in table]
         middles = [row - 0.4 + 0.8 / count * (place + 0.5) for row in range(len(table))]
-        drawn.append(axes.barh(middles, chances, 0.8 / count, color=look(place)["color"]))
+        drawn.append(axes.barh(middles, chances, 0.8 / count, color=_look(place)["color"]))
         if height / count / len(table) > 0.12:
-            labels = [tables.roughly(percent(chance), odds.rolls) for chance in chances]
+            labels = [roughly(percent(chance), odds.rolls) for chance in chances]
             axes.bar_label(drawn[-1], labels, padding=3, size=8)
-    axes.set_yticks(range(len(table)), all_wrapped([row.label for row in table], 30), **INERT)
+    axes.set_yticks(range(len(table)), _all_wrapped([row.label for row in table], 30), **_INERT)
     axes.set(xlabel="chance", ylim=(len(table) - 0.4, -0.6), xmargin=0.14)
     axes.xaxis.set_major_formatter(_per_cent_tick)
     canvas.grid("x")
     return drawn
 
 
-def _height(cell: Cell) -> float:
+def _height(cell: SweepCell) -> float:
     """The cell's value as a float. A figure that has not settled becomes NaN, which leaves a gap."""
-    return math.nan if cell.value is None else drawable(cell.value)
+    return math.nan if cell.value is None else _drawable(cell.value)
 
 
 def _name_values(canvas: Canvas, axis: Axis, width: float) -> None:
     """Labels the x axis with a variable's values, slanted if they would collide."""
-    labels = all_wrapped(axis.labels, 24)
+    labels = _all_wrapped(axis.labels, 24)
     every = math.ceil(len(labels) * 0.2 / width)
     crowded = (max(map(len, labels)) + 1) * _LETTER * len(labels) / every > width
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    canvas.axes.set_xticks(range(0, len(labels), every), labels[::every], **slant, **INERT)
+    canvas.axes.set_xticks(range(0, len(labels), every), labels[::every], **slant, **_INERT)
 
 
-def _draw_lines(canvas: Canvas, figures: Figures) -> None:
+def _draw_lines(canvas: Canvas, sweep: SweepTable) -> None:
     """Draws a line for each column of the sweep's tables, with the first variable across."""
-    axes, first, names, drawn = canvas.axes, figures.axes[0], list[str](), list[Any]()
+    axes, first, names, drawn = canvas.axes, sweep.axes[0], list[str](), list[Any]()
     if all(type(value) in (int, Fraction) for value in first.values):
-        across = list(map(drawable, first.values))
+        across = list(map(_drawable, first.values))
         canvas.number_across(sorted(set(across)), all(type(value) is int for value in first.values))
     else:
         across = list(range(len(first.values)))
         _name_values(canvas, first, canvas.make_room(0.25 * len(across), 0)[0])
-    for text, columns, rows in figures.grids():
-        program = text if len(figures.texts) > 1 else ""
+    for text, columns, rows in sweep.grids():
+        program = text if len(sweep.texts) > 1 else ""
         for value, cells in zip(columns.values, zip(*rows, strict=True), strict=True):
             names.append(caption({columns.name: value}, program) if columns.name else value)
             points = sorted(zip(across, map(_height, cells), cells, strict=True), key=lambda point: point[0])
-            style, marker = look(len(drawn), len(points)), look(len(drawn))["marker"]
+            style, marker = _look(len(drawn), len(points)), _look(len(drawn))["marker"]
             drawn += axes.plot([x for x, _, _ in points], [y for _, y, _ in points], label=names[-1], **style)
             if estimates := [(x, y, cell.margin) for x, y, cell in points if cell.rolls]:
                 xs, ys, margins = zip(*estimates, strict=True)
                 axes.errorbar(xs, ys, margins, fmt="none", color=style["color"])
                 axes.scatter(xs, ys, 45, "white", marker, edgecolors=style["color"], zorder=3)
-    axes.set_xlabel(wrapped(first.name, 60), **INERT)
-    axes.set_ylabel(wrapped(figures.heading, 42, 2), **INERT)
+    axes.set_xlabel(_wrapped(first.name, 60), **_INERT)
+    axes.set_ylabel(_wrapped(sweep.heading, 42, 2), **_INERT)
     axes.update_datalim([(min(across), 0), (max(across), 0)])
     axes.yaxis.set_major_formatter(_number_tick)
-    if figures.figure == "chance":
+    if sweep.figure == "chance":
         axes.set_ylim(0, 1.03)
         axes.yaxis.set_major_formatter(_per_cent_tick)
-    elif min(cell.value or 0 for cell in figures.cells) >= 0:
+    elif min(cell.value or 0 for cell in sweep.cells) >= 0:
         axes.autoscale_view()
         axes.set_ylim(bottom=0)
     canvas.grid("both")
     canvas.legend(drawn, names)
 
 
-def _draw_heat_map(canvas: Canvas, figures: Figures) -> None:
+def _draw_heat_map(canvas: Canvas, sweep: SweepTable) -> None:
     """Draws a heat map. The columns are the last variable, and the rows are the first variable.
 
     If there is only one variable, the rows are the programs.
     """
-    axes, down, across = canvas.axes, figures.axes[0], figures.axes[-1]
-    columns, rows = len(across.values), list[tuple[str, Sequence[Cell]]]()  # a heading has no cells
-    for text, programs, grid in figures.grids():
-        if len(figures.axes) == 1:
+    axes, down, across = canvas.axes, sweep.axes[0], sweep.axes[-1]
+    columns, rows = len(across.values), list[tuple[str, Sequence[SweepCell]]]()  # a heading has no cells
+    for text, programs, grid in sweep.grids():
+        if len(sweep.axes) == 1:
             down, grid = programs, list(zip(*grid, strict=True))
-        elif len(figures.texts) > 1:
+        elif len(sweep.texts) > 1:
             rows.append((text, ()))
         rows += zip(down.labels, grid, strict=True)
-    written = figures.writer()
-    cell_width = _LETTER * (2 + max(len(written(cell)) for cell in figures.cells))
+    written = sweep.writer()
+    cell_width = _LETTER * (2 + max(len(written(cell)) for cell in sweep.cells))
     # The extra width that long row labels need.
     beside = _LETTER * max(min(max(map(len, down.labels)), 34) - 15, 0)
     width, height = canvas.make_room(columns * cell_width + beside, len(rows) * _ROW)
     width = max(width - beside, width / 2)
     size = 9 * min(1, width / columns / cell_width, 1.4 * height / len(rows) / _ROW)
-    limits = {"vmin": 0, "vmax": 1} if figures.figure == "chance" else {}
+    limits = {"vmin": 0, "vmax": 1} if sweep.figure == "chance" else {}
     heights = [list(map(_height, cells)) or [math.nan] * columns for _, cells in rows]
     image = axes.imshow(heights, cmap="Blues", aspect="auto", interpolation="nearest", **limits)
-    headings = iter(all_wrapped(figures.texts, int(width * 12)))
+    headings = iter(_all_wrapped(sweep.texts, int(width * 12)))
     for y, (_, cells) in enumerate(rows):
         if not cells:
-            axes.text(-0.5, y + 0.1, next(headings), va="center", size=size, weight="bold", **INERT)
+            axes.text(-0.5, y + 0.1, next(headings), va="center", size=size, weight="bold", **_INERT)
         for x, cell in enumerate(cells):
             ink = "white" if cell.value is not None and image.norm(_height(cell)) > 0.6 else "black"
             axes.text(x, y, written(cell), ha="center", va="center", size=size, color=ink, in_layout=False)
     lines = 2 if height / len(rows) > 0.45 else 1
     named = {y: label for y, (label, cells) in enumerate(rows) if cells}
-    axes.set_yticks(list(named), all_wrapped(named.values(), 34, lines), size=size + 1, **INERT)
+    axes.set_yticks(list(named), _all_wrapped(named.values(), 34, lines), size=size + 1, **_INERT)
     _name_values(canvas, across, width)
-    axes.set_xlabel(wrapped(across.name, 60), **INERT)
-    axes.set_ylabel(wrapped(down.name, 40), **INERT)
+    axes.set_xlabel(_wrapped(across.name, 60), **_INERT)
+    axes.set_ylabel(_wrapped(down.name, 40), **_INERT)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
@@ -328,8 +345,8 @@ def _canvas(axes: Any, view: str, views: Sequence[str]) -> Canvas:
 
 def plot_odds(columns: Sequence[Column], axes: Any, view: str | None, title: str | None, of: str = "") -> Any:
     """Draws one tally or several. `of` says which part of the outcomes they are."""
-    canvas, (text, swept, odds) = _canvas(axes, view or "exactly", tables.ODDS_VIEWS), columns[0]
-    tallies, names = [column.odds for column in columns], tables.titles(columns)
+    canvas, (text, swept, odds) = _canvas(axes, view or "exactly", ODDS_VIEWS), columns[0]
+    tallies, names = [column.odds for column in columns], titles(columns)
     if all(numbers := [shares(tally, of_numbers=True) for tally in tallies]):
         drawn = _draw_numbers(canvas, numbers, view == "at-least")
         for place, tally in enumerate(tallies):
@@ -338,25 +355,22 @@ def plot_odds(columns: Sequence[Column], axes: Any, view: str | None, title: str
         raise RollError("Only numbers have an `at-least` view.", hint="Of a record, plot one field.")
     else:
         drawn = _draw_categories(canvas, tallies)
-    canvas.legend(drawn, list(map(tables.estimated, names, [tally.rolls for tally in tallies])))
-    heading, notes = text if all(column.text == text for column in columns) else "", tables.caveats(columns)
+    canvas.legend(drawn, list(map(estimated, names, [tally.rolls for tally in tallies])))
+    heading, notes = text if all(column.text == text for column in columns) else "", caveats(columns)
     if len(columns) == 1:
-        heading, notes = caption(swept, text), [tables.headline(odds), tables.spread_text(odds)]
-        notes += [tables.caveat(odds), *(doubt.message for doubt in unsettled_means(odds))]
+        heading, notes = caption(swept, text), [headline(odds), spread_text(odds)]
+        notes += [caveat(odds), *(doubt.message for doubt in unsettled_means(odds))]
     return canvas.finish(title, [heading, of and f"odds {of}"], notes)
 
 
-def plot_sweep(figures: Figures, axes: Any, view: str | None, title: str | None) -> Any:
-    view = view or ("lines" if len(figures.axes) == 1 else "heat-map")
-    canvas, text = (
-        _canvas(axes, view, tables.SWEEP_VIEWS),
-        figures.texts[0] if len(figures.texts) == 1 else "",
-    )
+def plot_sweep(sweep: SweepTable, axes: Any, view: str | None, title: str | None) -> Any:
+    view = view or ("lines" if len(sweep.axes) == 1 else "heat-map")
+    canvas, text = _canvas(axes, view, SWEEP_VIEWS), sweep.texts[0] if len(sweep.texts) == 1 else ""
     if view == "lines":
-        _draw_lines(canvas, figures)
-        return canvas.finish(title, [text], figures.caveats(mark="a hollow point"))
-    _draw_heat_map(canvas, figures)
-    return canvas.finish(title, [text, figures.heading], figures.caveats())
+        _draw_lines(canvas, sweep)
+        return canvas.finish(title, [text], sweep.caveats(mark="a hollow point"))
+    _draw_heat_map(canvas, sweep)
+    return canvas.finish(title, [text, sweep.heading], sweep.caveats())
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Writes a `RollView` as text, ANSI, Markdown or HTML, or as JSON values for a page to draw.
+"""Writes a `RollView` as text, ANSI, Markdown or HTML.
 
 Each text view is a generator that yields shorter and shorter forms. `fit` takes the first form that fits.
 """
@@ -10,19 +10,29 @@ from itertools import chain, pairwise
 from typing import Any, Literal, get_args
 
 from ..escaping import BREAK, display_width, escape_for, fit, plain, shorten, shrinking, utf16_length
-from ..host_values import Json, to_json
 from ..source import Span
 from ..trace import Die, Roll, Step
 from ..values import literal
 from . import model
-from .model import NO_VALUE, Line, Prompt, RollView, folded, name_of, opening, outline, symbols, throws
+from .model import (
+    NO_VALUE,
+    Line,
+    Prompt,
+    RollView,
+    folded,
+    name_of,
+    opening,
+    outline,
+    points_of,
+    symbols,
+    throws,
+)
 
 View = Literal["summary", "line", "steps", "result"]
 VIEWS: tuple[View, ...] = get_args(View)
 _WIDEST_COLUMN = 40
 _LONGEST_VALUE = 160
 _FEW_DICE = 5  # a shortened throw still shows this many dice
-_DRAWN_LINES, _DRAWN_DICE, _DRAWN_LENGTH = 200, 100, 500  # the most that a page is given to draw
 
 
 class _DieTexts(dict[Die, str]):
@@ -109,7 +119,7 @@ def _die(die: Die, style: Style, face_marks: Mapping[Any, str] = {}) -> str:
             text += marks.struck.format(shown)
         else:
             last = "!" if exploded and place == len(faces) else ""
-            if points := _points(die, place - 1):
+            if points := points_of(die, place - 1):
                 mark, sign, points = (
                     (style.hit, style.star, points) if points > 0 else (style.miss, "x", -points)
                 )
@@ -118,11 +128,6 @@ def _die(die: Die, style: Style, face_marks: Mapping[Any, str] = {}) -> str:
                 text += (marks.exploded.format(shown) if exploded else shown) + last
             text += "+" if place < len(faces) else ""
     return text if kept else style.dropped.format(text)
-
-
-def _points(die: Die, place: int) -> int:
-    """What one face scored."""
-    return 0 if not die.kept else die._marks[place][1] if die._marks else int(die.score or 0)
 
 
 def _dice(
@@ -508,67 +513,3 @@ class IncrementalRenderer:
     def rest(self, roll: RollView) -> list[str]:
         verdict = [self._style.verdict(roll, wording) for wording in roll.verdicts[:1]]
         return [*self.so_far(roll, roll.said), *_details(roll.details, self._style), *verdict]
-
-
-def _drawn_face(die: Die, place: int) -> Json:
-    fell, value, standing, exploded = die.chain[place]
-    if name := name_of(die, place):
-        text = name
-    elif type(fell) is dict:
-        text = model.card_text(fell) if die._drawn else symbols(fell, " & ")
-    else:
-        text = fell if type(fell) is str else literal(fell)
-    counts = None if value == fell else shorten(literal(value), 20)
-    fate = {"standing": standing, "exploded": exploded, "score": _points(die, place) if standing else 0}
-    return {"text": shorten(text, 60), "counts": counts, **fate}
-
-
-def _drawn_die(die: Die) -> Json:
-    """A die as JSON for a page to draw. A card or a member of a list is not a real die, so it has 0 sides."""
-    sides = 0 if die._drawn or die._listed == () else min(die.sides, 2**53)
-    shape = {"sides": sides, "numbered": bool(sides and not die._listed)}
-    faces = [_drawn_face(die, place) for place in range(min(len(die.chain), 20))]
-    return shape | {"kept": die.kept, "score": die.score, "faces": faces}
-
-
-def _drawn_line(line: Line) -> Json:
-    dice, value, shown = line.dice or (), line.value, None
-    if value is not NO_VALUE and type(value) not in (list, str) and [d.faces for d in dice[:2]] != [(value,)]:
-        shown = shorten(symbols(value, ", ") if type(value) is dict else literal(value), 80)
-    return {
-        "caption": line.caption,
-        "text": shorten(line.heading, _DRAWN_LENGTH),
-        "dice": None if line.dice is None else list(map(_drawn_die, dice[:_DRAWN_DICE])),
-        "more": max(0, len(dice) - _DRAWN_DICE),
-        "value": shown,
-        "kept": line.kept,
-    }
-
-
-def _drawing(roll: RollView, lines: list[Line], details: str, verdict: str, success: bool | None) -> Json:
-    lines = opening(roll) + folded(lines, latest=roll.value is None)
-    if (more := len(lines) - _DRAWN_LINES) > 1:
-        lines = [Line(0, f"... {more:,} earlier lines"), *lines[more:]]
-    heading, drawn = shorten(roll.echo + roll.remark, _DRAWN_LENGTH), list(map(_drawn_line, lines))
-    whole = {"heading": heading, "lines": drawn, "details": details, "verdict": verdict, "success": success}
-    return dict(to_json(whole))
-
-
-def draw_finished(roll: RollView) -> Json:
-    """The summary of a finished roll, for a page to draw."""
-    details = "" if roll.said else shorten("\n".join(model.worded_details(roll.value)), 4 * _DRAWN_LENGTH)
-    verdict = shorten(roll.verdict, _DRAWN_LENGTH)
-    if not roll.verdicts:  # a short value stands in the verdict's place
-        details, verdict = ("", details) if len(details) < 100 else (details, "")
-    return _drawing(roll, throws(roll.root, roll.said), details, verdict, model.truth_in(roll.value))
-
-
-def draw_waiting(roll: RollView) -> Json:
-    """What a waiting roll has thrown so far, for a page to draw; and its `hand`, if it picks from one."""
-    from .hand import find_hand  # a plain roll has no use for it
-
-    lines = model.throws_so_far(roll)
-    drawing = _drawing(roll, lines, "", "", None)
-    if hand := roll._subsets and find_hand(*roll._subsets(), lines):
-        drawing["hand"] = to_json(hand._asdict() | {"dice": list(map(_drawn_die, hand.dice))})
-    return drawing

@@ -38,7 +38,7 @@ from .. import (
 from ..api.after_file import AfterFile
 from ..api.odds import find_odds
 from ..api.storing import json_text
-from ..api.sweep import Part, make_sweep
+from ..api.sweep import checked_grid
 from ..api.variables import TypedValues, needed_values, with_fields
 from ..deadline import time_limit
 from ..errors import did_you_mean, quote
@@ -46,8 +46,7 @@ from ..escaping import encodable
 from ..help import load_rulesets, look_up, ruleset_names
 from ..host_values import Json, number_reader, to_json
 from ..limits import OddsOptions, exact_first, exceeded
-from ..render.roll import draw_finished, draw_waiting
-from ..render.tables import charted
+from ..render.drawing import draw_finished, draw_odds, draw_waiting
 from ..syntax import nodes
 from ..syntax.formatter import format_source
 from ..syntax.highlight import colours
@@ -464,17 +463,15 @@ def odds(request: Request) -> Json:
 
 
 def chart(request: Request) -> Json:
-    return charted(_find_odds(request))
+    return draw_odds(_find_odds(request))
 
 
 def sweep(request: Request) -> Json:
     if request.get("simulate") is True:
         raise InvalidParams("A sweep is exact where it can be, so it takes `estimate` and not `simulate`.")
-    part = None
-    if request.given("start", "pause"):
-        if "style" in request:
-            raise InvalidParams("A part of a sweep has no table, so it takes no `style`.")
-        part = Part(request.get("start", 0), float(request.get("pause", math.inf)))
+    is_partial = request.given("start", "pause")
+    if is_partial and "style" in request:
+        raise InvalidParams("A part of a sweep has no table, so it takes no `style`.")
     typed = request.typed_values()
     with time_limit(request.get("timeout", _DEFAULT_TIMEOUT)):
         over = {
@@ -482,16 +479,14 @@ def sweep(request: Request) -> Json:
             for name, values in request["over"].items()
         }
         asked = request.given("given", "field", "tolerance")
-        options = exact_first(request.handler.limits, _may_estimate(request), **asked, figures_only=True)
-        compile, variables = (
-            partial(request.scope().compile, dialect=request.dialect),
-            request.variables(typed),
-        )
-        swept = make_sweep(
-            compile, request["texts"], over, variables, request.get("figure"), options, None, part
-        )
-    shown = {"rendered": swept.render(**request.given("style", "width"))} if "style" in request else {}
-    return swept.to_dict() | shown
+        options = exact_first(request.handler.limits, _may_estimate(request), **asked)
+        compile, figure = partial(request.scope().compile, dialect=request.dialect), request.get("figure")
+        grid = checked_grid(compile, request["texts"], over, request.variables(typed), options)
+        if is_partial:
+            swept = grid.partial_sweep(figure, request.get("start", 0), float(request.get("pause", math.inf)))
+        else:
+            swept = grid.sweep(figure)
+    return swept.to_dict() | request.rendered(swept, "width")
 
 
 def highlight(request: Request) -> Json:

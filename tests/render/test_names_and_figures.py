@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import dicelang
 from dicelang.render.names import told_apart
-from dicelang.render.tables import Gatherer, figure, percent
+from dicelang.render.rows import cell_of, decimal_text, percent
 
 FILLER = " + 1" * 40
 WEAPONS = [f"1d4{FILLER} + {middle}{FILLER} + {end}" for middle in ("2d6", "2d8") for end in (7, 8, 9)]
@@ -53,7 +53,7 @@ def test_halves_go_away_from_zero():
         "0.13%",
     ]
     halves = (Fraction(1, 16), -0.0625, 1.0005, Fraction(1, 128))
-    assert list(map(figure, halves)) == ["0.063", "-0.063", "1.001", "7.813e-3"]
+    assert list(map(decimal_text, halves)) == ["0.063", "-0.063", "1.001", "7.813e-3"]
 
 
 @pytest.mark.parametrize(
@@ -66,11 +66,8 @@ def test_a_fields_chance_goes_by_its_name(command, more):
 
 
 def test_each_estimated_figure_has_a_margin():
-    estimate, margins = dicelang.simulate("d1000", rolls=2500, seed=1), {}
-    for name in "mean", "median", "stdev":
-        gatherer = Gatherer(name)
-        gatherer.add(estimate)
-        margins[name] = gatherer.figures([], []).cells[0].margin
+    estimate = dicelang.simulate("d1000", rolls=2500, seed=1)
+    margins = {name: cell_of(estimate, name).margin for name in ("mean", "median", "stdev")}
     deviation = 1000 / math.sqrt(12)  # and a flat distribution's kurtosis is 1.8
     errors = {"mean": deviation / 50, "median": 500 / 50, "stdev": deviation * math.sqrt(0.8) / 2 / 50}
     assert margins == pytest.approx({name: 1.96 * error for name, error in errors.items()}, rel=0.3)

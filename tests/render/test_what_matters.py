@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 import dicelang
-from dicelang.render.roll import draw_finished
+from dicelang.render.drawing import draw_finished
 
 STYLES = ["text", "markdown", "html", "ansi"]
 PUSH = 'let r = 2d6; choose again in [false, true], "Again?"; if again then 2d6 + 0 else r'

@@ -159,7 +159,16 @@ def test_a_server_stops_though_nobody_reads_its_reply():
         print(json.dumps(request(1, text="20000d6")), file=server.stdin, flush=True)
         server.stdout.read(1)  # the rest is more than a pipe holds
         server.terminate()
-        assert (server.wait(60), server.stderr.read()) == (143, "")
+        assert (server.wait(60), server.stderr.read()) == (-signal.SIGTERM, "")
+
+
+def test_a_signal_cuts_no_reply_short(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    with started() as server:
+        print(json.dumps(request(1, text="20000d1")), file=server.stdin, flush=True)
+        first = server.stdout.read(1)
+        server.terminate()
+        assert outcome(json.loads(first + server.stdout.read())) == (1, 20000)
 
 
 def test_a_server_ends_when_its_output_is_closed():
