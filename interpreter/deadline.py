@@ -36,7 +36,7 @@ def stop_if_cancelled() -> None:
         raise Cancelled
 
 
-_Meter = TypeVar("_Meter")
+_T = TypeVar("_T")
 
 _LONGEST = 10**9  # seconds; more might not fit a float
 _BATCH = 10_000  # steps
@@ -47,10 +47,7 @@ _end: ContextVar[tuple[float, float]] = ContextVar("end", default=(math.inf, mat
 
 
 class _OutOfTime(Exception):
-    """`time_limit` turns this exception into a `LimitError`.
-
-    This is no `LimitError` itself, since the odds engine might catch a `LimitError` and retry.
-    """
+    """`time_limit` turns this into a `LimitError`. It is not one yet, since the odds engine catches those."""
 
 
 @contextmanager
@@ -78,9 +75,9 @@ def time_limit(timeout: float | None, span: Span | None = None) -> Iterator[None
 
 @contextmanager
 def attempt(share: float = 1, sparing: float = 0) -> Iterator[None]:
-    """Inside a `time_limit`, gives up the work inside early and without an error.
+    """Runs a block that may be abandoned, without an error, before the current `time_limit` ends.
 
-    The fraction `sparing` of the whole timeout is reserved for later work. The work inside may take the
+    The fraction `sparing` of the whole timeout is reserved for later work. The block may take the
     fraction `share` of the time that is left after that.
     """
     end, timeout = _end.get()
@@ -99,7 +96,7 @@ def attempt(share: float = 1, sparing: float = 0) -> Iterator[None]:
         _end.set((max(end, monotonic() + min(spared, _GRACE)), timeout))
 
 
-def timed(meter: type[_Meter]) -> type[_Meter]:
+def timed(meter: type[_T]) -> type[_T]:
     """Returns the class `meter`, or under a time limit a subclass that checks the clock at each charge."""
     stop_if_cancelled()  # a sweep may be many pieces of work, each too short to check by itself
     return meter if _end.get()[0] == math.inf else _watching(meter)  # type: ignore[arg-type]

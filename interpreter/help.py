@@ -28,7 +28,7 @@ _ALSO_UNDER = {
 
 
 class Topic(NamedTuple):
-    """What a word names: built-in words, and also one rule or a whole ruleset.
+    """The help for one word: the built-in words that it names, and any rule or ruleset that it names.
 
     `rules` are those of the ruleset named `owner`, or the user's own if `owner` is empty.
     """

@@ -79,9 +79,9 @@ def to_plain(value: Value, limits: Any = None) -> Any:
 
 
 def to_json(value: Any, traced: bool = False) -> Any:
-    """A value without dice, internal or plain, with its fractions as JSON numbers and its rules as source.
+    """Converts a value that holds no dice to JSON values. Fractions become floats, and rules become source.
 
-    With `traced`, a rule is written as its label instead of its full source.
+    The value may be the interpreter's or a plain one. With `traced`, a rule is written as its short label.
     """
     kind = type(value)
     if kind is list or kind is tuple:
@@ -101,10 +101,7 @@ def to_json(value: Any, traced: bool = False) -> Any:
 
 
 def face_to_json(face: Number) -> int | float | str:
-    """A face as JSON.
-
-    A replay needs the exact face, so a face that a JSON reader might round is written as a string.
-    """
+    """A face as JSON. A replay needs it exactly, so a face that a reader might round becomes a string."""
     if not -UNSAFE_IN_JSON < face < UNSAFE_IN_JSON:
         return fraction_text(Fraction(face))
     return face if isinstance(face, int) else float(face)

@@ -57,7 +57,7 @@ class Request(NamedTuple):
 
 
 class RulesetText(NamedTuple):
-    """A text without a `path` came from the host or its loader, unless it is `shipped`."""
+    """A ruleset's source. Without a `path`, it is `shipped`, or came from the host or its loader."""
 
     text: str
     name: str | None
@@ -140,7 +140,7 @@ def _not_loaded(name: str, reason: str) -> CheckError:
 class Environment:
     """A host's settings, and the rulesets that were checked under them.
 
-    `pinned` answers requests in an unpickled program, whose process may lack the files and the loader.
+    `pinned` has the rulesets of an unpickled program, since its process may lack the files and the loader.
     """
 
     unsaved: Mapping[str, str] = {}  # an editor's texts, which stand in for the files at these real paths
@@ -303,7 +303,7 @@ def _compiles(text: str) -> bool:
 
 @cache
 def _check_shipped(found: RulesetText) -> Module:
-    """A shipped ruleset means the same in every engine, whatever its limits, paths and functions."""
+    """Checks a shipped ruleset once for all engines, since no engine's settings change its meaning."""
     with in_edition(LATEST_EDITION):
         return Compilation(Environment(Limits())).check_file(found)
 

@@ -39,7 +39,7 @@ _QUERIES = ir.OddsQuery.WORDS
 _NO_MODIFIERS = ModifierRun(())
 _PLAIN_DIE, _PLAIN_DICE = (Notation(counted, None, None, _NO_MODIFIERS) for counted in (False, True))
 _NAMED_DICE = {"%": PERCENTILE, "F": FATE}
-_HABITS = {  # functions of other languages, each with the hint for a writer who calls it here
+_FOREIGN_FUNCTIONS = {  # functions of other languages, each with the hint for a writer who calls it here
     "range": "A range is written `1..3`, and has both its ends.",
     "print": 'To show a line, write `say "..."`.',
     "append": "To add a member, write `xs += [x]`.",
@@ -322,7 +322,7 @@ def _unreadable_name(scope: Scope, node: nodes.Index) -> str | None:
             if scope.is_unknown(name) and not (name in FUNCTIONS or name in hosted or name in _QUERIES):
                 return name
             waiting += part.arguments
-        elif type(part) is nodes.Name and scope.place != "program" and scope.is_unknown(part.name):
+        elif type(part) is nodes.Name and scope.role != "program" and scope.is_unknown(part.name):
             return part.name
         elif not isinstance(part, (nodes.Call, nodes.Comprehension, nodes.Group)):
             waiting += nodes.children(part)
@@ -355,7 +355,7 @@ def _call(scope: Scope, node: nodes.Call) -> Expression:
         return _call_rule(scope, node, module.rules[callee.name], f"{owner.name}.")
     if node.arguments:
         hint = "Write `name(...)` or `ruleset.name(...)`. A `rule` value is called with empty parentheses."
-        hint = _HABITS.get(callee.name, hint) if type(callee) is nodes.Field else hint
+        hint = _FOREIGN_FUNCTIONS.get(callee.name, hint) if type(callee) is nodes.Field else hint
         raise CheckError("Only a named rule or a function takes arguments.", callee.span, hint)
     return _call_value(scope, node)
 
@@ -365,7 +365,7 @@ def _names_ruleset(scope: Scope, node: nodes.Call, owner: nodes.Name, name: str)
     file = scope.file
     module = file.used_ruleset(owner.name) or file.context.use(owner.name, False, owner.span)
     if scope.is_unknown(owner.name):  # only a program reads the caller's variables without declaring them
-        is_sure = bool(module or node.arguments) or scope.place != "program"
+        is_sure = bool(module or node.arguments) or scope.role != "program"
         return is_sure or file.near_ruleset(owner.name, name)
     return module is not None and (name in module.rules or not scope.is_variable(owner.name))
 
@@ -390,7 +390,7 @@ def _call_value(
 
 
 def _call_by_name(scope: Scope, node: nodes.Call, name: str) -> Expression:
-    """Tries rules, then the host's functions, then the built-in ones."""
+    """Lowers `name(...)`. The name is sought among rules, the host's functions, and then built-ins."""
     modules, hosted = scope.file.modules_for(name), scope.file.context.functions
     if not node.span.source.translated:  # another tool's `floor` is always the built-in one
         for module in modules:
@@ -401,7 +401,7 @@ def _call_by_name(scope: Scope, node: nodes.Call, name: str) -> Expression:
     if name in FUNCTIONS:
         return _call_built_in(scope, node, name)
     if name in _QUERIES:
-        _check_count(node, f"{name}(e)", 1, 1)
+        _check_arity(node, f"{name}(e)", 1, 1)
         rolls, called = scope.rule.rolls, len(scope.rule.rolled_callees)
         operand = scope.lower(node.arguments[0].value)
         scope.rule.rolls = rolls  # the query's dice never fall, so they do not make this a rule that rolls
@@ -409,11 +409,11 @@ def _call_by_name(scope: Scope, node: nodes.Call, name: str) -> Expression:
         return ir.OddsQuery(node.span, operand, name)
     if error := jump_error(nodes.Name(node.callee.span, name)):
         raise error
-    hint = scope.prefix_hint(name) or _HABITS.get(name)
+    hint = scope.prefix_hint(name) or _FOREIGN_FUNCTIONS.get(name)
     hint = hint or scope.file.suggest(
         name, *(module.rules for module in modules), hosted, FUNCTIONS, _QUERIES
     )
-    if not (hint or node.arguments) and scope.place == "program":
+    if not (hint or node.arguments) and scope.role == "program":
         return _call_value(scope, node)  # the caller may supply a program of that name
     if not hint and scope.is_variable(name):
         hint = f"A `rule` value takes no arguments: `{name}()`. For arguments, write `rule {name}(x) = ...`."
@@ -460,7 +460,7 @@ def _overload(node: nodes.Call, function: Builtin) -> Operation:
     """The function itself, or the variant of it that takes the call's named argument."""
     names = [argument.name for argument in node.arguments] if function.by_name else None
     if not function.by_name or names == [None] * function.fewest:
-        _check_count(node, function.usage, function.fewest, function.most)
+        _check_arity(node, function.usage, function.fewest, function.most)
         return function
     for name, operation in function.by_name.items():
         if names == [None] * function.fewest + [name]:
@@ -470,7 +470,7 @@ def _overload(node: nodes.Call, function: Builtin) -> Operation:
     raise _wrong_arguments(f"`{function.name}` cannot take these arguments.", node, hint)
 
 
-def _check_count(node: nodes.Call, usage: str, fewest: int, most: int | None) -> None:
+def _check_arity(node: nodes.Call, usage: str, fewest: int, most: int | None) -> None:
     given = len(node.arguments)
     if given < fewest or (most is not None and given > most):
         raise _wrong_arguments(f"`{usage}` cannot take {_arguments(given)}.", node)
@@ -718,7 +718,7 @@ def _pooled(scope: Scope, node: nodes.Node) -> Expression:
 
 
 def _pool(scope: Scope, node: nodes.Prefix) -> Expression:
-    """In `pool 6d10 succ>=8 + 2`, the 2 is added only if the dice score."""
+    """Lowers `pool 6d10 succ>=8 + 2`, in which the 2 is added only if the dice score."""
     body, span = node.operand, node.span
     added = body if type(body) is nodes.Chain and body.operators[0] in "+-" else None
     first = added.operands[0] if added else body

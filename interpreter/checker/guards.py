@@ -140,7 +140,7 @@ def is_scored(node: Expression) -> bool:
 def check_count(
     scope: Scope, term: nodes.Node, node: nodes.Node, count: Expression, sides: Sequence[Expression]
 ) -> Expression:
-    """In `(4d6)k3` and `(4d6)d1`, the parentheses could be a count, or dice to keep or drop from.
+    """Refuses `(4d6)k3` and `(4d6)d1`, whose parentheses could be a count, or dice to keep or drop from.
 
     Before `d`, the parentheses are a count if the dice inside are scored, or are so few that dropping would
     leave none.

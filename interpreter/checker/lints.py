@@ -461,7 +461,7 @@ def _hint_on_totals(operand: Span, node: nodes.Modifier) -> str:
 
 
 def _is_literal(node: nodes.Node | None) -> bool:
-    """A value in parentheses is no literal: the parentheses say that an odd value is meant."""
+    """Whether a modifier's value is written out. A value in parentheses is exempt from the lints."""
     if type(node) is nodes.Test and len(node.values) == 1:
         node = node.values[0]
     if node is None or type(node) is nodes.Number:

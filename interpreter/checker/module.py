@@ -14,7 +14,7 @@ from ..source import Span
 from ..syntax import nodes
 from ..values import Value
 
-Place = Literal["program", "rule", "constant", "example"]  # what a body belongs to
+Role = Literal["program", "rule", "constant", "example"]  # what a body serves as
 
 # A longer chain of calls runs on the trampoline, which is slower than Python's stack but cannot overflow.
 _LONGEST_CHAIN_ON_THE_STACK = 8
@@ -97,7 +97,7 @@ class FileScope:
         self.meter = Meter(context.limits, min(context.limits.steps, 200 + 10 * len(script.span.source.text)))
         self.lets: dict[str, nodes.Let] = {}  # the top-level `let`s whose names are not inputs
         self.switches: dict[ir.Procedure, list[str]] = {}  # the parameters that default to `true` or `false`
-        self.waiting: list[tuple[ir.Procedure, nodes.Node, Place]] = []  # the bodies not yet lowered
+        self.waiting: list[tuple[ir.Procedure, nodes.Node, Role]] = []  # the bodies not yet lowered
         self.callers: list[ir.Procedure] = []  # lowered bodies that still lack the effects of their callees
         self.unlinted: list[Any] = []  # the `Scope` of each lowered body, until the lints have seen it
         self.later_checks: list[Callable[[], None]] = []  # checks that wait until rules' effects are known

@@ -16,7 +16,7 @@ from ..source import Span
 from ..syntax import nodes
 from ..syntax.vocabulary import notation_hint
 from ..values import Value, a_kind
-from .module import FileScope, Module, Place, propagate_effects
+from .module import FileScope, Module, Role, propagate_effects
 
 _Result = TypeVar("_Result")
 _Lower = Callable[["Scope", Any], Expression]
@@ -74,8 +74,8 @@ def lower_waiting_rules(file: FileScope) -> None:
     """Lowers the bodies that are declared and not yet lowered, and then works out their effects."""
     while file.waiting:
         waiting, file.waiting = file.waiting, []
-        for rule, node, place in waiting:
-            Scope(file, rule, place).lower_body(node)
+        for rule, node, role in waiting:
+            Scope(file, rule, role).lower_body(node)
     if file.callers:
         propagate_effects(file.callers)
         file.callers = []
@@ -111,13 +111,12 @@ class Scope:
     _fails_when_called = False
     _is_stored_rule = False
 
-    def __init__(self, file: FileScope, rule: ir.Procedure, place: Place) -> None:
-        self.file, self.rule, self.place = file, rule, place
+    def __init__(self, file: FileScope, rule: ir.Procedure, role: Role) -> None:
+        self.file, self.rule, self.role = file, rule, role
         self.locals: dict[str, Expression] = {}  # each local name, with the node that reads it
         self.chains: dict[int, nodes.Chain] = {}  # the outermost sum or product, by an operand's end offset
         self._shadowed: list[tuple[str, Expression | None]] = []  # what each `define` replaced in `locals`
-        # For each name that cannot be assigned, maps the node that reads it to the reason and an optional
-        # hint.
+        # The names that cannot be assigned. Maps the node that reads one to the reason and a hint.
         self.fixed: dict[Expression, tuple[str, str | None]] = {}
         # A name is stale, and cannot be read, once a block that gives a value has assigned it. This maps the
         # node that reads a stale name to the span of that block.
@@ -163,7 +162,7 @@ class Scope:
         """Reports an error, and gives a placeholder of unknown value, so that no second error follows."""
         self.file.report(error)
         assert error.span is not None
-        self.rule.reads_inputs |= self.place != "constant"
+        self.rule.reads_inputs |= self.role != "constant"
         return ir.Input(error.span, "", None)
 
     def branch(self, node: nodes.Node, lower: _Lower = lower) -> Expression:
@@ -217,7 +216,7 @@ class Scope:
     def call(
         self, span: Span, rule: ir.Procedure, given: Mapping[int, Expression] = {}, prefix: str = ""
     ) -> Expression:
-        """`given` has the arguments by their slots. `prefix` is the ruleset's name as it was written."""
+        """Builds a call. `given` has the arguments by slot, and `prefix` the ruleset's name as written."""
         for slot, parameter in enumerate(rule.parameters):
             if parameter.required and slot not in given:
                 message = f"{quote(prefix + rule.name)} needs its argument {quote(parameter.name)}."
@@ -243,7 +242,7 @@ class Scope:
     def rule_value(self, node: nodes.Node, *, is_stored: bool) -> Expression:
         """Lowers the node as a procedure of its own, which captures the local names that it reads."""
         rule = ir.Procedure("", node.span)
-        inner, captured = Scope(self.file, rule, self.place), dict[str, Expression]()
+        inner, captured = Scope(self.file, rule, self.role), dict[str, Expression]()
         inner.branches_open, inner._is_stored_rule = 1, is_stored or self._is_stored_rule
         rule.written, rule.constants = (node, self.file.module), (constants := {})
         for name in sorted(nodes.mentioned_names(node).intersection(self.locals)):
@@ -368,16 +367,16 @@ class Scope:
                 return self.force(span, self._reread(local.operand, node))
             return self._reread(local, node)
         given = file.predefined.get(name)
-        if given and (self.place == "program" or (given.constant and not file.may_be_constant(name))):
+        if given and (self.role == "program" or (given.constant and not file.may_be_constant(name))):
             return self.call(span, given.rule) if given.rule else Const(span, given.value)
         if name not in file.module.rules and file.may_be_constant(name):
-            is_checked_later = self.place == "constant" and not self._is_stored_rule
-            rule = lower_constant(file, name, None if self.place == "program" or is_checked_later else span)
-            if self.place == "program":
+            is_checked_later = self.role == "constant" and not self._is_stored_rule
+            rule = lower_constant(file, name, None if self.role == "program" or is_checked_later else span)
+            if self.role == "program":
                 lower_waiting_rules(file)
             # In a program, the name is read here before its `let`. Unless that `let` is a constant, the name
             # still means the caller's variable.
-            if self.place != "program" or not (rule.rolls or rule.reads_inputs or rule.recursive):
+            if self.role != "program" or not (rule.rolls or rule.reads_inputs or rule.recursive):
                 return self._read_constant(rule, span)
         for module in file.modules_for(name):
             if found := self.definition(module, name, span):
@@ -389,7 +388,7 @@ class Scope:
                 f"Its `let` ended with its block. Write `let {name} = ...` before the block, and assign it."
             )
         # In a ruleset, a `rule` value is a rule like any other, so it reads only declared inputs.
-        is_rule = self.place in ("rule", "example") or (self._is_stored_rule and file.is_ruleset)
+        is_rule = self.role in ("rule", "example") or (self._is_stored_rule and file.is_ruleset)
         if (self.loops_open or is_rule) and (error := jump_error(node)):
             return self.failed(error)
         if is_rule:
@@ -467,7 +466,7 @@ class Scope:
                 self.rule.body = ir.Block(self.rule.body.span, [failure], self.rule.body)
                 self._fails_when_called = True
 
-        if file.errors is None and (file.is_ruleset or (self.place != "program" and not is_typed)):
+        if file.errors is None and (file.is_ruleset or (self.role != "program" and not is_typed)):
             file.later_checks.append(fail_when_called)
         elif file.errors is not None or not is_first_edition():
             file.report(error)

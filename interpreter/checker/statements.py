@@ -58,7 +58,7 @@ def _block(scope: Scope, node: nodes.Group | nodes.Block) -> Expression:
     has_value = bool(node.statements) and not nodes.is_statement(node.statements[-1])
     if type(node) is nodes.Group and len(node.statements) == 1 and has_value:
         return scope.lower(node.statements[0])
-    is_example = scope.place == "example" and not scope.rule.written and node.span.end == scope.rule.span.end
+    is_example = scope.role == "example" and not scope.rule.written and node.span.end == scope.rule.span.end
     if is_example and not _expects(node):
         raise CheckError("This example expects nothing, so it cannot fail.", node.span, "Add an `expect`.")
     if is_example and has_value:
@@ -101,7 +101,7 @@ def _statements(
     return lowered
 
 
-_Step = ir.Let | ir.Say | ir.Choose
+_Instruction = ir.Let | ir.Say | ir.Choose
 
 
 class _Join(NamedTuple):
@@ -114,14 +114,14 @@ class _Join(NamedTuple):
 class _FlowBuilder:
     """Lowers the statements of one block to basic blocks, which become a `Flow` if there are several.
 
-    `_steps` holds the steps of the basic block that is being built. A choice's `rest` holds the steps after
-    the choice and the jump that ends them, so best play maximizes or minimizes the value of the whole flow.
+    `_instructions` belong to the basic block that is being built. A choice's `rest` holds the instructions
+    after the choice and the jump that ends them, so best play optimizes the value of the whole flow.
     """
 
     def __init__(self, scope: Scope, span: Span, slots: dict[str, int], has_value: bool) -> None:
         self._scope, self._span, self._slots, self._has_value = scope, span, slots, has_value
         self._blocks = [ir.BasicBlock()]
-        self._current, self._steps = self._blocks[0], list[_Step]()
+        self._current, self._instructions = self._blocks[0], list[_Instruction]()
         self._exits: list[_Join] = []  # where `break` goes, for each loop that is open
         self._outer_names: Collection[str] = ()  # the names from outside the innermost loop or branch
         self._depth = 0  # how many loops and branches are open
@@ -165,7 +165,9 @@ class _FlowBuilder:
             case nodes.Say():
                 test = scope.attempt(node.condition, Scope.condition) if node.condition else None
                 line = _spoken(scope, node.line, test := test or Const(node.span, TRUE))
-                self._steps.append(ir.Say(scope.new_slot(), line, test, node.span, scope.loops_open > 0))
+                self._instructions.append(
+                    ir.Say(scope.new_slot(), line, test, node.span, scope.loops_open > 0)
+                )
             case nodes.Require() | nodes.Expect():  # run only for its effect, so its slot has no name
                 self._bind(scope.attempt(node))
             case nodes.RequireEach():
@@ -202,8 +204,7 @@ class _FlowBuilder:
             owners.append(self._bind(ir.Apply(part.span, get, [owners[-1], *index], None)))
         value = scope.lower(node.value)
         if parts:
-            # The root's other parts are read now, so this raises an error if the value has made the root
-            # stale.
+            # The root is read again, so this raises an error if lowering the value has made it stale.
             scope.resolve(root)
         if adds:
             value = lower_arithmetic(scope, node.span, (node.operator[0],), [owners.pop(), value])
@@ -214,7 +215,7 @@ class _FlowBuilder:
         self._note(root.name, reader.slot)
 
     def _choose(self, node: nodes.Choose) -> None:
-        """Adds a choice to the steps. Its `rest` is filled in when the basic block ends."""
+        """Adds a choice to the instructions. Its `rest` is filled in when the basic block ends."""
         scope = self._scope
         if not self._has_value:
             hint = "End the block or text with the value that it is played for."
@@ -228,12 +229,12 @@ class _FlowBuilder:
         choice = ir.Choose(node.span, scope.define_member(node.name, node.span, options), options, options)
         choice.name, choice.question, choice.lowest = node.name, question, node.end == "lowest"
         choice.goal, choice.bare = node.goal, not node.end
-        self._steps.append(choice)
+        self._instructions.append(choice)
         scope.record(node, options)
         self._note(node.name, choice.slot)
 
     def _bind(self, value: Expression, name: str | None = None) -> ir.Local:
-        self._steps.append(let := self._scope.bind(value, name))
+        self._instructions.append(let := self._scope.bind(value, name))
         return self._scope.read(let)
 
     def _note(self, name: str, slot: int) -> None:
@@ -327,9 +328,9 @@ class _FlowBuilder:
             statements = list(node.statements)
         if statements and self._exits and nodes.is_break(statements[-1]):
             then, _ = self._exits[-1], statements.pop()
-        around = self._current, self._steps, self._outer_names, scope.locals, scope.stale
+        around = self._current, self._instructions, self._outer_names, scope.locals, scope.stale
         start = self._current = ir.BasicBlock()
-        self._steps, self._outer_names = [], scope.locals
+        self._instructions, self._outer_names = [], scope.locals
         scope.locals, scope.stale = dict(scope.locals), dict(scope.stale)
         scope.file.charge(len(scope.locals) + len(scope.stale) >> 2, span)
         self._depth += 1
@@ -343,7 +344,7 @@ class _FlowBuilder:
             self._end(self._jump(then, span))
             return start.body
         finally:
-            self._current, self._steps, self._outer_names, scope.locals, scope.stale = around
+            self._current, self._instructions, self._outer_names, scope.locals, scope.stale = around
             self._depth -= 1
             scope.branches_open -= 1
 
@@ -368,7 +369,7 @@ class _FlowBuilder:
     def _enter(self, join: _Join) -> None:
         scope = self._scope
         self._blocks.append(join.block)
-        self._current, self._steps = join.block, []
+        self._current, self._instructions = join.block, []
         for name, slot in zip(join.names, join.block.parameters, strict=True):
             reader = scope.locals[name] = ir.Local(self._span, slot, None)
             if slot in self._stale_slots:
@@ -380,18 +381,20 @@ class _FlowBuilder:
         """Ends the current basic block, with `result` as its final expression."""
         lets: list[ir.Let] = []
         says: list[ir.Say] = []
-        for step in [*reversed(self._steps), None]:
-            if isinstance(step, ir.Let):
-                lets.append(step)
-            elif isinstance(step, ir.Say):
-                says.append(step)
+        for instruction in [*reversed(self._instructions), None]:
+            if isinstance(instruction, ir.Let):
+                lets.append(instruction)
+            elif isinstance(instruction, ir.Say):
+                says.append(instruction)
             else:
                 value = result
                 result = ir.Block(self._span, lets[::-1], result, says[::-1]) if lets or says else result
                 lets, says = [], []
-                if step:
-                    step.bare = step.bare and type(value) is ir.Local and value.slot == step.slot
-                    step.rest, step.kind, result = result, result.kind, step
+                if instruction:
+                    instruction.bare = (
+                        instruction.bare and type(value) is ir.Local and value.slot == instruction.slot
+                    )
+                    instruction.rest, instruction.kind, result = result, result.kind, instruction
         self._current.body = result
 
 
@@ -464,7 +467,7 @@ def _require_one(scope: Scope, name: nodes.Node, statement: nodes.RequireEach) -
 
 @lowers(nodes.Expect)
 def _expect(scope: Scope, node: nodes.Expect) -> Expression:
-    if scope.place != "example":
+    if scope.role != "example":
         raise CheckError("`expect` can stand only in an `example`.", node.span, "Elsewhere, use `require`.")
     claim = nodes.unwrapped(node.condition)
     if node.within and not (isinstance(claim, nodes.Binary) and claim.operator == "=="):

@@ -8,7 +8,7 @@ from ..source import Span
 from ..syntax import nodes
 from ..syntax.grammars import Token
 from ..syntax.nodes import Node, unwrapped
-from .translator import TRUNCATED, Modifier, Pool, Term, Translator, as_value, is_one
+from .translator import TRUNCATED, Operand, ToolModifier, ToolPool, Translator, as_value, is_one
 
 _ADVANTAGE = re.compile(r"(?<!\S)(adv|dis)(?!\S)")
 _REPEATED = re.compile(
@@ -70,16 +70,16 @@ class Avrae(Translator):
     def product(self, *symbols: Any) -> Node:
         return self.sum(*symbols)
 
-    def comparison(self, left: Term, operator: Token, right: Term) -> Node:
+    def comparison(self, left: Operand, operator: Token, right: Operand) -> Node:
         # Written bare, `6d10 >= 8` looks like a count of successes.
-        is_several = isinstance(left, Pool) and left.term and not (left.listed or is_one(left.term.count))
+        is_several = isinstance(left, ToolPool) and left.term and not (left.listed or is_one(left.term.count))
         pattern = f"(if {'sum(A)' if is_several else 'A'} {operator} B then 1 else 0)"
         return self.fill(pattern, left.span.to(right.span), A=self.as_number(left), B=self.as_number(right))
 
     def named_sides(self, name: Token) -> Node | str | tuple[Node, ...]:
         return tuple(nodes.Number(name.span, tens) for tens in range(0, 100, 10))
 
-    def dice(self, count: Node, letter: Token, sides: Node | Token) -> Pool:
+    def dice(self, count: Node, letter: Token, sides: Node | Token) -> ToolPool:
         pool = super().dice(count, letter, sides)
         is_d20 = is_one(count) and isinstance(sides, nodes.Number) and sides.value == 20
         if self.advantage and is_d20 and not _OPERAND.search(self.folded, self.opening, count.span.start):
@@ -88,26 +88,26 @@ class Avrae(Translator):
             return pool.several(2).selected(pool.span, "keep", end, count)
         return pool
 
-    def set(self, open: Token, *rest: Any) -> Term:
+    def set(self, open: Token, *rest: Any) -> Operand:
         """Translates a parenthesized set. With one member and no comma, the parentheses only group.
 
         An operation after such a group applies to the dice inside it.
         """
         span, members = open.span.to(rest[-1].span), rest[:-1:2]
         if len(rest) != 2:
-            return Pool(nodes.List(span, tuple(map(self.as_number, members))), listed=True)
-        return members[0] if isinstance(members[0], Pool) else self.parentheses(open, *rest)
+            return ToolPool(nodes.List(span, tuple(map(self.as_number, members))), listed=True)
+        return members[0] if isinstance(members[0], ToolPool) else self.parentheses(open, *rest)
 
-    def operation(self, operator: Token, selector: Token | None, value: Node) -> Modifier:
-        """The selector, which is `h`, `l`, `<`, `>` or `=`, becomes the modifier's `compare`."""
-        return Modifier(operator.span.to(value.span), str(operator), str(selector or "="), value)
+    def operation(self, operator: Token, selector: Token | None, value: Node) -> ToolModifier:
+        """Makes a modifier whose `compare` is the operation's selector: `h`, `l`, `<`, `>` or `=`."""
+        return ToolModifier(operator.span.to(value.span), str(operator), str(selector or "="), value)
 
-    def operated(self, operand: Term, *operations: Modifier) -> Term:
+    def operated(self, operand: Operand, *operations: ToolModifier) -> Operand:
         if not operations:
             return operand
         pool = operand
-        if not isinstance(pool, Pool):
-            pool = Pool(nodes.List(pool.span, (unwrapped(pool),)), listed=True)
+        if not isinstance(pool, ToolPool):
+            pool = ToolPool(nodes.List(pool.span, (unwrapped(pool),)), listed=True)
         for operator, neighbours in groupby(operations, lambda operation: operation.word):
             alike = list(neighbours)
             span = alike[0].span.to(alike[-1].span)
@@ -125,7 +125,7 @@ class Avrae(Translator):
                     pool = pool.then(clamp.span, "min" if operator == "mi" else "max", as_value(clamp.value))
         return pool
 
-    def _selected(self, pool: Pool, span: Span, alike: list[Modifier]) -> Pool:
+    def _selected(self, pool: ToolPool, span: Span, alike: list[ToolModifier]) -> ToolPool:
         keeps, selectors = alike[0].word == "k", [operation.compare or "=" for operation in alike]
         if not _ENDS.keys() & selectors:
             holes = {f"V{place}": operation.value for place, operation in enumerate(alike)}
@@ -146,7 +146,9 @@ class Avrae(Translator):
         pattern = f"(let dice = A; let high = dice keep highest H; {result})"
         return (self.as_dice if pool.term else self.as_list)(pattern, pool, span, **ends)
 
-    def _rolled_again(self, pool: Pool, term: nodes.Dice, span: Span, alike: list[Modifier]) -> Pool:
+    def _rolled_again(
+        self, pool: ToolPool, term: nodes.Dice, span: Span, alike: list[ToolModifier]
+    ) -> ToolPool:
         operator, first = alike[0].word, alike[0]
         if len(alike) == 1 and operator == "ro" and first.compare in _ENDS:
             pattern = f"(let dice = A; join(dice drop {_ENDS[first.compare]} N, B))"
@@ -158,7 +160,7 @@ class Avrae(Translator):
         word, once = _AGAIN[operator]
         return pool.again(span, word, test, once)
 
-    def _test(self, pool: Pool, span: Span, alike: list[Modifier]) -> nodes.Test:
+    def _test(self, pool: ToolPool, span: Span, alike: list[ToolModifier]) -> nodes.Test:
         """The test that a face passes if any of the operations selects it."""
         if any(operation.compare in _ENDS for operation in alike):
             raise self.refusal(span)

@@ -9,7 +9,7 @@ from ..syntax import nodes
 from ..syntax.grammars import Token
 from ..syntax.nodes import Node, unparse
 from ..values import Number
-from .translator import SELECTIONS, Modifier, Pool, Term, Translator, as_value, is_one, rolls
+from .translator import SELECTIONS, Operand, ToolModifier, ToolPool, Translator, as_value, is_one, rolls
 
 _AGAIN = {"r": ("reroll", True), "rr": ("reroll", False), "x": ("extra", False), "xo": ("extra", True)}
 _COUNTS = ("cs", "cf", "c", "even", "odd")
@@ -18,7 +18,7 @@ _ADVANTAGES = {"adv": "kh", "dis": "kl"}
 _CLAMPS = ("min", "max")
 _COMMAND = r"/(?:r|roll|gmr|gmroll|br|broll|blindroll|sr|selfroll|pr|publicroll|damage|healing|heal)\b"
 _HIGHEST_CAP = 9  # a capped explosion is unrolled, so its translation grows with the cap
-Modifiers = tuple[Modifier, ...]
+_Modifiers = tuple[ToolModifier, ...]
 
 
 class Foundry(Translator):
@@ -48,24 +48,26 @@ class Foundry(Translator):
             return nodes.Number(name.span, 0), nodes.Number(name.span, 1)
         return super().named_sides(name)
 
-    def modifier(self, word: Token, first: Node | None, compare: Token | None, last: Node | None) -> Modifier:
+    def modifier(
+        self, word: Token, first: Node | None, compare: Token | None, last: Node | None
+    ) -> ToolModifier:
         span, cap = word.span.to((last or first or word).span), first if compare else None
         takes_a_test = word in (*_AGAIN, *_DEDUCTIONS, "cs", "cf", "ms")
         if (compare and not takes_a_test) or (cap and word not in _AGAIN):
             raise self.refusal(span)
         if (word in ("even", "odd") and first) or (word in (*_CLAMPS, "ms") and not (last or first)):
             raise self.refusal(span)
-        return Modifier(span, str(word), compare and str(compare), last or first, cap)
+        return ToolModifier(span, str(word), compare and str(compare), last or first, cap)
 
-    def group(self, members: nodes.List, *modifiers: Modifier) -> Term:
+    def group(self, members: nodes.List, *modifiers: ToolModifier) -> Operand:
         for modifier in modifiers:
             if modifier.word not in SELECTIONS and not (modifier.word in ("cs", "cf") and modifier.value):
                 raise self.refusal(modifier.span, "on a pool")
-        return self.modified(Pool(members, listed=True), *modifiers)
+        return self.modified(ToolPool(members, listed=True), *modifiers)
 
-    def modified(self, pool: Pool, *modifiers: Modifier) -> Term:
-        """Clamps, counts and deductions set a die's worth and leave its face, so they are applied last."""
-        worths: list[Modifier] = []
+    def modified(self, pool: ToolPool, *modifiers: ToolModifier) -> Operand:
+        """Applies the modifiers. Those that change a die's worth and not its face are applied last."""
+        worths: list[ToolModifier] = []
         margin = None
         for one, other in pairwise(modifiers):
             if other.value and not (one.value or one.compare):
@@ -97,8 +99,8 @@ class Foundry(Translator):
         pattern = "(B - A)" if margin.compare in ("<", "<=") else "(A - B)"
         return self.fill(pattern, pool.span.to(margin.span), A=self.as_number(pool), B=margin.value)
 
-    def _selected(self, pool: Pool, span: Span, word: str, count: Node | None) -> Pool:
-        """Foundry reads a count of 0 as 1, and drops nothing where it would drop everything."""
+    def _selected(self, pool: ToolPool, span: Span, word: str, count: Node | None) -> ToolPool:
+        """Translates a keep or drop. Foundry reads a count of 0 as 1, and ignores a drop of every die."""
         if count is None or isinstance(count, nodes.Number):
             count = nodes.Number(span, (count and count.value) or 1)
         else:
@@ -115,7 +117,7 @@ class Foundry(Translator):
         dropped = f"dice drop {SELECTIONS[word][1]} (if y < len(dice) then y else 0)"
         return self.as_dice(f"(let dice = A; let y = N; {dropped})", pool, span, N=count)
 
-    def _with_advantage(self, pool: Pool, written: Modifiers) -> tuple[Pool, Modifiers]:
+    def _with_advantage(self, pool: ToolPool, written: _Modifiers) -> tuple[ToolPool, _Modifiers]:
         """Translates `adv` and `dis`, which Foundry's system for D&D adds, into more dice and a keep.
 
         `adv2` rolls the term two more times. Rerolls act before the keep, and all else after it.
@@ -124,7 +126,7 @@ class Foundry(Translator):
         span, more = advantage.span, advantage.value or nodes.Number(advantage.span, 1)
         if again or not (isinstance(more, nodes.Number) and pool.term and isinstance(pool.term.sides, Node)):
             raise self.refusal(span.to(written[-1].span))
-        keep = Modifier(span, _ADVANTAGES[advantage.word], None, None)
+        keep = ToolModifier(span, _ADVANTAGES[advantage.word], None, None)
         if is_one(pool.term.count):
             rerolls = [modifier for modifier in written if modifier.word in ("r", "rr")]
             others = [modifier for modifier in written if modifier.word not in ("r", "rr", *_ADVANTAGES)]
@@ -133,7 +135,7 @@ class Foundry(Translator):
             raise self.refusal(span, "on several dice with another modifier or a rolled number")
         return self.as_list("(A times(N))", pool, span, N=nodes.Number(span, more.value + 1)), (keep,)
 
-    def _rolled_again(self, pool: Pool, modifier: Modifier) -> Pool:
+    def _rolled_again(self, pool: ToolPool, modifier: ToolModifier) -> ToolPool:
         span, word, compare, value, cap = modifier
         ours, once = _AGAIN[word]
         if ours == "reroll" and not value:
@@ -152,7 +154,7 @@ class Foundry(Translator):
             return self.as_dice(pattern, pool, span, N=cap, V=test.values[0], B=again)
         raise self.refusal(span, "has a cap, and")
 
-    def _worth(self, pool: Pool, modifiers: list[Modifier]) -> Pool:
+    def _worth(self, pool: ToolPool, modifiers: list[ToolModifier]) -> ToolPool:
         # A counting modifier overwrites every die's worth, so a modifier before it can be dropped.
         while modifiers[1:] and modifiers[1].word in _COUNTS and modifiers[0].word not in _DEDUCTIONS:
             # A later deduction would see the dice that both counts marked.
@@ -166,7 +168,7 @@ class Foundry(Translator):
                 return pool
             case ["even" | "odd" as word]:
                 pattern = f"len([x for x in A if x % 2 == {int(word == 'odd')}])"
-                return Pool(self.fill(pattern, pool.span.to(modifiers[0].span), A=pool.node))
+                return ToolPool(self.fill(pattern, pool.span.to(modifiers[0].span), A=pool.node))
             case ["cs" | "cf" | "c" as word]:
                 ours = "succ" if word == "cs" else "count"
                 return pool.then(modifiers[0].span, ours, self._test(pool, modifiers[0]))
@@ -177,15 +179,15 @@ class Foundry(Translator):
         previous = f"after `{modifiers[-2].word}`" if modifiers[1:] else "without a test"
         raise self.refusal(modifiers[-1].span, previous)
 
-    def _test(self, pool: Pool, modifier: Modifier) -> nodes.Test:
-        """Without a value, `cs` counts the highest face and the others count 1."""
+    def _test(self, pool: ToolPool, modifier: ToolModifier) -> nodes.Test:
+        """The modifier's test. Without a value, `cs` tests for the highest face and the others for a 1."""
         value = modifier.value or nodes.Number(modifier.span, 1)
         if modifier.word == "cs" and not modifier.value and pool.term:
             sides = self.unchanging(pool.term.sides, modifier.span)
             value = sides if isinstance(sides, Node) else nodes.Number(modifier.span, 100)
         return modifier._replace(value=value).test
 
-    def _deducted(self, pool: Pool, count: Modifier | None, deduction: Modifier) -> Pool:
+    def _deducted(self, pool: ToolPool, count: ToolModifier | None, deduction: ToolModifier) -> ToolPool:
         """Translates `df`, which makes a failure worth -1, or `sf`, which makes it worth minus its face.
 
         If the deduction has no test of its own, the `count` modifier decides which dice fail.

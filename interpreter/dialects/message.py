@@ -42,7 +42,7 @@ _PER_ROLL = 40  # extra characters that each roll, or hidden part, counts agains
 
 
 class Spoilers:
-    """Where a text has `||…||`."""
+    """The places of a message's spoilers: the parts that `||…||` hides."""
 
     def __init__(self, text: str) -> None:
         self.places = [found.span() for found in _SPOILER.finditer(text) if found[1]]
@@ -57,7 +57,7 @@ class Spoilers:
         return self.marks[bisect_left(self.marks, start) : bisect_left(self.marks, end)]
 
 
-class Typed(Source):
+class TypedMessage(Source):
     """A message as it was typed. When an error quotes the message, the text inside `||…||` is masked."""
 
     def as_typed(self, start: int, end: int) -> Span:
@@ -84,7 +84,7 @@ def kept_hidden(roll: Span | None = None) -> Iterator[None]:
         raise vague from None
 
 
-class Edited(Source):
+class EditedSource(Source):
     """A source in which parts were replaced. An error in a replacement is shown at the original part."""
 
     def __init__(self, before: Source, edits: list[tuple[int, int, str]]) -> None:
@@ -125,7 +125,7 @@ class Pasting:
                 edits = self._edits(source, _QUERY, self._answer)
             if not edits:
                 return source
-            last, source = Span(source, *edits[0][:2]), Edited(source, edits)
+            last, source = Span(source, *edits[0][:2]), EditedSource(source, edits)
         raise exceeded(self.limits, "depth", last)
 
     def _note_options(self, text: str) -> None:
@@ -169,10 +169,7 @@ class Pasting:
         return self._entry(self.variables, name)
 
     def _answer(self, written: str, place: Span) -> Any:
-        """The text for a query.
-
-        An answer may be an option's value or its label; the default is the first option.
-        """
+        """The text for a query. An answer may be an option's value or label; the default is the first."""
         wording = written.partition("|")[0].strip()
         options = self.options.get(wording, [])
         labelled = [option.split(",", 1 if options[1:] else 0) for option in options]
@@ -205,7 +202,7 @@ def _decoded(text: str) -> str:
     return re.sub(r"&#?\w{1,9};", lambda entity: html.unescape(entity[0]), text)
 
 
-class Found(NamedTuple):
+class RollSite(NamedTuple):
     """A roll in a message, or Roll20's `$[[0]]`, for which `roll` is `None`. The result replaces `place`."""
 
     place: Span
@@ -236,7 +233,11 @@ class MessageReader:
         variables: Mapping[str, Any],
         can_roll: Callable[[str], bool],
     ) -> None:
-        self.source = Pasting(variables, limits).pasted(Typed(text)) if dialect == "roll20" else Typed(text)
+        self.source = (
+            Pasting(variables, limits).pasted(TypedMessage(text))
+            if dialect == "roll20"
+            else TypedMessage(text)
+        )
         self.dialect, self.limits, self.can_roll, self.room = dialect, limits, can_roll, limits.source
         self.tool = translator_for(self.source, dialect, limits)
         self.text, self.spoilers = self.source.text, Spoilers(self.source.text)
@@ -246,7 +247,7 @@ class MessageReader:
         self.rolls = [found for found in self.found if found.roll]
         self.parts = list(self._lay_out())
 
-    def translation(self, found: Found) -> Source:
+    def translation(self, found: RollSite) -> Source:
         assert found.roll is not None
         if self.tool:
             source = self.tool.translation(found.roll)
@@ -260,7 +261,7 @@ class MessageReader:
         if self.room < 0:
             raise exceeded(self.limits, "source", place)
 
-    def _find(self) -> Iterator[Found]:
+    def _find(self) -> Iterator[RollSite]:
         tool, end = self.tool, 0
         opening = re.compile(r"\[\[" + (f"|{tool.in_message}" if tool else ""), re.MULTILINE | re.IGNORECASE)
         while match := opening.search(self.text, end):
@@ -271,16 +272,16 @@ class MessageReader:
             elif tool and match[1]:
                 line = self._roll_line(tool, place)
                 start = match.end(1) + self.text.startswith(" ", match.end(1), line.end)
-                found = Found(line._replace(start=start), line)
+                found = RollSite(line._replace(start=start), line)
             elif tool and match[0][0] == "%":
                 raise tool.refusal(place, "is an ability, and", "Write its text in its place.")
             else:
-                found = Found(place, None)
+                found = RollSite(place, None)
             end = found.place.end if found else place.end
             if found:
                 yield found
 
-    def _brackets(self, opening: Span) -> Found | None:
+    def _brackets(self, opening: Span) -> RollSite | None:
         if not self._opens_a_roll(opening.end):
             return None
         if not (inside := inline_roll(opening._replace(end=len(self.text)), self.text)):
@@ -290,10 +291,10 @@ class MessageReader:
         place = opening._replace(end=inside.end + 2)
         if self.dialect == "foundry" and (caption := _CAPTION.match(self.text, place.end)):
             place = inside = place._replace(end=caption.end())
-        return Found(place, inside)
+        return RollSite(place, inside)
 
     def _opens_a_roll(self, start: int) -> bool:
-        """In a dialect, brackets may hold a link or another feature of the tool, such as `[[/save dex]]`."""
+        """Whether a `[[` opens a roll. In a dialect it may open something else, as in `[[/save dex]]`."""
         words = _BEFORE_BRACKETS.split(self.text[start : start + 200], 1)[0]
         if self.dialect == "dicelang" or _DICE.search(fold(words)):
             return True
@@ -368,7 +369,7 @@ class MessageReader:
                 after_key = " " if key.rstrip().endswith(":") else ": "
                 yield after_key if has_key else "\n", stripped(*field.span(2))
 
-    def _within(self, among: list[Found], start: int, end: int) -> range:
+    def _within(self, among: list[RollSite], start: int, end: int) -> range:
         return range(
             *(bisect_left(among, edge, key=lambda found: found.place.start) for edge in (start, end))
         )
@@ -394,7 +395,7 @@ class MessageReader:
             start = stop + 2
 
     def _numbered(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The line's `[[…]]` in the order that they close, each as its roll's number and its own start."""
+        """For each `[[…]]` of a line, in the order that they close: its roll's number and its offset."""
         closed = []
         for number in self._within(self.rolls, start, end) if "$[[" in self.text[start:end] else ():
             place, opened = self.rolls[number].place, list[int]()

@@ -14,9 +14,9 @@ from ..syntax.vocabulary import fold
 from .translator import (
     SELECTIONS,
     WHOLE_MESSAGE,
-    Modifier,
-    Pool,
-    Term,
+    Operand,
+    ToolModifier,
+    ToolPool,
     Translator,
     call_of,
     contains,
@@ -30,7 +30,7 @@ _EXPLOSIONS = {"!": "extra", "!!": "explode", "!p": "penetrate"}
 _ONLY_SHOWN = ("cs", "cf", "s", "sa", "sd", "m")
 _COMMAND = r"/(?:roll|r|gmroll|gr|secretroll|sr|supersecretroll|ssr)\b"
 _QUERY = r"\?\{(?:[^{}]|\{[^{}]*\})+\}"
-_QUERY_PARTS = re.compile(r"\?\{([^|]*)(?:\|((?:[^{}|]|\{[^{}]*\})*)(\|.*)?)?\}", re.DOTALL)
+_WORDING_AND_OPTIONS = re.compile(r"\?\{([^|]*)(?:\|((?:[^{}|]|\{[^{}]*\})*)(\|.*)?)?\}", re.DOTALL)
 # A template, an ability, a macro, a table or another roll's result.
 _NO_ROLLS = re.compile(
     r"&\{template:\w*\}?|%\{[^{}]{0,60}\}?|(?<![^\s+-])#[a-z_ª][\w-]*|(?<=[0-9])t\[\w*\]?|\$\[\[[0-9]+\]\]"
@@ -50,18 +50,13 @@ def drop_downs(text: str) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
     seen = set()
     for query in re.finditer(_QUERY, text):
         wording, *options = re.findall(r"(?:^|\|)((?:\{[^{}]*\}|[^|])*)", query[0][2:-1])
-        if "".join(options).strip() and wording.strip() not in seen:
-            seen.add(wording.strip())
-            before, after = text[: query.start()], text[query.end() :]
-            pairs = [(option.partition(",")[0], option.split(",", 1)[-1]) for option in options]
-            if len(pairs) > 1:
-                yield (
-                    wording.strip(),
-                    [
-                        (label.strip(), value.strip(), f"{before}?{{{wording}|{value}}}{after}")
-                        for label, value in pairs
-                    ],
-                )
+        if not "".join(options).strip() or wording.strip() in seen:
+            continue
+        seen.add(wording.strip())
+        before, after = f"{text[: query.start()]}?{{{wording}|", f"}}{text[query.end() :]}"
+        pairs = [(option.partition(",")[0].strip(), option.split(",", 1)[-1]) for option in options]
+        if len(pairs) > 1:
+            yield wording.strip(), [(label, value.strip(), before + value + after) for label, value in pairs]
 
 
 class Roll20(Translator):
@@ -74,11 +69,11 @@ class Roll20(Translator):
 
     def __init__(self, source: Source, limits: Limits) -> None:
         super().__init__(source, limits)
-        self.terms: list[Pool] = []  # the dice terms so far that an enclosing `{…}` would see
+        self.terms: list[ToolPool] = []  # the dice terms so far that an enclosing `{…}` would see
         self.reading = Span(source, 0, 0)  # the span being parsed: the roll, or a query's default inside it
         self.defaults: dict[str, Span] = {}  # each query's first default, until it is translated
         for query in re.finditer(f"(?=({_QUERY}))", self.folded):
-            found = _QUERY_PARTS.match(self.folded, *query.span(1))
+            found = _WORDING_AND_OPTIONS.match(self.folded, *query.span(1))
             if found and found[2]:
                 start = found.start(2) + (found[2].find(",") + 1 if found[3] else 0)
                 if (default := Span(source, start, found.end(2))).text.strip():
@@ -118,10 +113,7 @@ class Roll20(Translator):
         raise self.refusal(Span(self.source, *test.span()), "follows neither dice nor a group, and", hint)
 
     def attribute(self, token: Token) -> Node:
-        """Translates an attribute.
-
-        `@{dex}` is a name, `@{selected|dex}` a field, and `@{hp|max}` is `hp_max`.
-        """
+        """Translates `@{dex}` to a name, `@{selected|dex}` to a field, and `@{hp|max}` to `hp_max`."""
         written = token.span.text[2:-1].strip()
         *owners, last = parts_of_attribute(written)
         owner = self.name(token.span, owners[-1]) if owners else None
@@ -137,7 +129,7 @@ class Roll20(Translator):
         return node
 
     def query(self, token: Token) -> Node:
-        """`?{Bonus|0}`, or `?{Cover|None,0|Half,2}`, whose first option is the default."""
+        """Translates `?{Bonus|0}` or `?{Cover|None,0|Half,2}` to an input. The first value is its default."""
         wording = token.span.text[2 : 2 + len(token[2:-1].partition("|")[0])].strip()
         name = self.name(token.span, wording)
         if place := self.defaults.pop(wording, None):
@@ -152,13 +144,13 @@ class Roll20(Translator):
             self.inputs[name.name] = nodes.Input(token.span, name.name, default)
         return name
 
-    def _check_pasted(self, term: Term, stays_whole: Callable[[Node], bool]) -> None:
+    def _check_pasted(self, term: Operand, stays_whole: Callable[[Node], bool]) -> None:
         """Refuses a query if an adjacent operator would bind to only a part of its default.
 
         Roll20 pastes the default in as text, without parentheses. `stays_whole` tells whether a default is
         safe in this position.
         """
-        query = default = _unlabelled(term.node if isinstance(term, Pool) else term)
+        query = default = _unlabelled(term.node if isinstance(term, ToolPool) else term)
         seen = set()
         while isinstance(default, nodes.Name) and default.name in self.inputs and default.name not in seen:
             seen.add(default.name)
@@ -179,7 +171,7 @@ class Roll20(Translator):
             self._check_pasted(term, _is_factor)
         return super().product(*symbols)
 
-    def signed(self, sign: Token, operand: Term) -> Node:
+    def signed(self, sign: Token, operand: Operand) -> Node:
         self._check_pasted(operand, _is_factor)
         return super().signed(sign, operand)
 
@@ -188,21 +180,21 @@ class Roll20(Translator):
         queries = nodes.mentioned_names(node) & self.inputs.keys()
         return any(contains(self.inputs[name], kind) for name in queries)
 
-    def inline(self, open: Token, inner: Term, close: Token) -> Node:
+    def inline(self, open: Token, inner: Operand, close: Token) -> Node:
         self._hide_terms(open.span)
         group = self.parentheses(open, inner, close)
         if label := self.reused.get(open.span.start):
             return nodes.Modified(group.span, group, (nodes.Label(group.span, label),))
         return group
 
-    def _hide_terms(self, opening: Span) -> list[Pool]:
+    def _hide_terms(self, opening: Span) -> list[ToolPool]:
         """Removes and returns the entries of `terms` that start at or after `opening`."""
         inside = []
         while self.terms and self.terms[-1].span.start >= opening.start:
             inside.append(self.terms.pop())
         return inside[::-1]
 
-    def power(self, base: Term, operator: Token, exponent: Term) -> Node:
+    def power(self, base: Operand, operator: Token, exponent: Operand) -> Node:
         if not (isinstance(exponent, nodes.Number) and exponent.value in range(1, _HIGHEST_POWER + 1)):
             raise self.refusal(operator.span, f"with any power but 1 to {_HIGHEST_POWER}")
         self._check_pasted(base, lambda node: _is_factor(node) and not isinstance(node, nodes.Prefix))
@@ -217,30 +209,30 @@ class Roll20(Translator):
             value = self.rounded(value)
         return super().dice_number(value)
 
-    def modifier(self, word: Token, compare: Token | None, value: Node | None) -> Modifier:
+    def modifier(self, word: Token, compare: Token | None, value: Node | None) -> ToolModifier:
         span = word.span.to((value or compare or word).span)
         if word == "mt" or ((compare or word == "f") and not value) or (compare and word in SELECTIONS):
             raise self.refusal(span)
         if word[0] in "rkd":
             value = value or nodes.Number(word.span, 1)
-        return Modifier(span, str(word), compare and _INCLUSIVE.get(compare, str(compare)), value)
+        return ToolModifier(span, str(word), compare and _INCLUSIVE.get(compare, str(compare)), value)
 
-    def success(self, compare: Token, value: Node) -> Modifier:
+    def success(self, compare: Token, value: Node) -> ToolModifier:
         """A bare test, which counts successes, is a modifier with an empty word."""
-        return Modifier(compare.span.to(value.span), "", _INCLUSIVE.get(compare, str(compare)), value)
+        return ToolModifier(compare.span.to(value.span), "", _INCLUSIVE.get(compare, str(compare)), value)
 
-    def _acting(self, written: tuple[Modifier, ...]) -> list[Modifier]:
+    def _acting(self, written: tuple[ToolModifier, ...]) -> list[ToolModifier]:
         """The modifiers that change the result, and not only how it is shown."""
         for modifier in written:
             if modifier.value:
                 self._check_pasted(modifier.value, _is_value)
         return [modifier for modifier in written if modifier.word not in _ONLY_SHOWN]
 
-    def modified(self, operand: Term, *written: Modifier) -> Term:
+    def modified(self, operand: Operand, *written: ToolModifier) -> Operand:
         if any(modifier.word == "m" and modifier.compare for modifier in written):
             raise self.refusal(written[0].span.to(written[-1].span))
         modifiers = self._acting(written)
-        if not isinstance(operand, Pool):
+        if not isinstance(operand, ToolPool):
             if not modifiers:
                 return operand
             is_inline = isinstance(operand, (nodes.Group, nodes.Modified))
@@ -251,7 +243,7 @@ class Roll20(Translator):
             if self._pasted(operand, nodes.Modified):
                 raise self.refusal(modifiers[0].span, "would join a query's own modifiers, and")
             self._check_pasted(operand, lambda node: isinstance(node, (nodes.Dice, nodes.Name, nodes.Field)))
-            operand = Pool(operand)
+            operand = ToolPool(operand)
         pool = self._rolled_again(operand, modifiers)
         ranks = any(modifier.word in SELECTIONS for modifier in modifiers)
         if "penetrate" in pool.run and ranks:  # Roll20 ranks each face of a penetrating die as a separate die
@@ -269,7 +261,7 @@ class Roll20(Translator):
         counts = any("succ" in term.run for term in self.terms) or self._pasted(variable, nodes.Dice)
         return before.endswith(("+", "-", "*", "/")) and not counts
 
-    def _rolled_again(self, pool: Pool, modifiers: list[Modifier]) -> Pool:
+    def _rolled_again(self, pool: ToolPool, modifiers: list[ToolModifier]) -> ToolPool:
         again = [modifier for modifier in modifiers if modifier.word in ("r", "ro", *_EXPLOSIONS)]
         for one, other in combinations(again, 2):
             # Only some pairs can be translated. In the others, one face may trigger both modifiers, or a
@@ -289,7 +281,7 @@ class Roll20(Translator):
             )
         return pool
 
-    def _selected(self, pool: Pool, modifiers: list[Modifier]) -> Pool:
+    def _selected(self, pool: ToolPool, modifiers: list[ToolModifier]) -> ToolPool:
         """Applies the keep and the drop. The keep acts first, whatever the written order."""
         selections = [modifier for modifier in modifiers if modifier.word in SELECTIONS]
         if len({modifier.word[0] for modifier in selections}) < len(selections):
@@ -298,7 +290,7 @@ class Roll20(Translator):
             pool = pool.selected(modifier.span, *SELECTIONS[modifier.word], modifier.value)
         return pool
 
-    def _counted(self, pool: Pool, modifiers: list[Modifier]) -> Pool:
+    def _counted(self, pool: ToolPool, modifiers: list[ToolModifier]) -> ToolPool:
         successes = [modifier for modifier in modifiers if not modifier.word]
         failures = [modifier for modifier in modifiers if modifier.word == "f"]
         if extra := successes[1:] + failures[bool(successes) :]:
@@ -309,7 +301,7 @@ class Roll20(Translator):
             pool = pool.then(modifier.span, "fail" if modifier.word else "succ", modifier.test)
         return pool
 
-    def group(self, listed: nodes.List, *written: Modifier) -> Term:
+    def group(self, listed: nodes.List, *written: ToolModifier) -> Operand:
         span, members = listed.span, listed.items
         modifiers = self._acting(written)
         for modifier in modifiers:
@@ -325,7 +317,7 @@ class Roll20(Translator):
             hint = "For its total, put it in `[[…]]`."
             raise self.refusal(span, "would look into a variable's dice, and", hint)
         if len(members) > 1 or not terms or (len(terms) == 1 and _is_one_die(terms[0]) and not ranks):
-            pool = Pool(listed, listed=True)
+            pool = ToolPool(listed, listed=True)
         elif ranks:
             return self._ranked_together(span, members[0], terms, modifiers)
         else:
@@ -337,8 +329,8 @@ class Roll20(Translator):
         return "@{" in outside_inline_rolls or "?{" in outside_inline_rolls
 
     def _ranked_together(
-        self, span: Span, member: Node, terms: list[Pool], modifiers: list[Modifier]
-    ) -> Term:
+        self, span: Span, member: Node, terms: list[ToolPool], modifiers: list[ToolModifier]
+    ) -> Operand:
         """Translates `{4d6 + 3d8 + 2}k4`, which keeps the best four of the seven dice, then adds the 2."""
         added = [("+", member)]
         if isinstance(member, nodes.Chain) and member.operators[0] in "+-":
@@ -347,14 +339,14 @@ class Roll20(Translator):
         others = [(sign, operand) for sign, operand in added if sign == "-" or id(operand) not in dice]
         if len(added) - len(others) < len(terms) or (others and any(not each.word for each in modifiers)):
             raise self.refusal(span, "is no plain sum of dice, and")
-        joined = Pool(call_of(span, "join", [term.node for term in terms]))
-        pool = joined if terms[1:] else Pool(terms[0].node, terms[0].term)
+        joined = ToolPool(call_of(span, "join", [term.node for term in terms]))
+        pool = joined if terms[1:] else ToolPool(terms[0].node, terms[0].term)
         if any("explode" in term.run for term in terms):
-            pool = Pool(self.fill("[x for x in A]", span, A=pool.node), listed=True)
+            pool = ToolPool(self.fill("[x for x in A]", span, A=pool.node), listed=True)
         pool = self._counted(self._selected(pool, modifiers), modifiers)
         return grouped(self.sum(pool, *(symbol for other in others for symbol in other))) if others else pool
 
-    def _die_by_die(self, span: Span, member: Node, terms: list[Pool]) -> Pool:
+    def _die_by_die(self, span: Span, member: Node, terms: list[ToolPool]) -> ToolPool:
         """Translates a group such as `{3d20 + 5}>21`, which evaluates the expression once for each die."""
         term, die = terms[0], self.fill("die", span)
 
@@ -366,7 +358,7 @@ class Roll20(Translator):
         if each is die and "explode" not in term.run:
             return term
         dice = self.fill("faces(A)", span, A=term.node) if "penetrate" in term.run else term.node
-        return Pool(self.fill("[A for die in B]", span, A=each, B=dice), listed=True)
+        return ToolPool(self.fill("[A for die in B]", span, A=each, B=dice), listed=True)
 
 
 def parts_of_attribute(written: str) -> list[str]:
@@ -374,7 +366,7 @@ def parts_of_attribute(written: str) -> list[str]:
     return [part.strip() for part in re.split(r"\|(?!max$)", written.strip(), flags=re.IGNORECASE)]
 
 
-def _is_one_die(pool: Pool) -> bool:
+def _is_one_die(pool: ToolPool) -> bool:
     return pool.term is not None and is_one(pool.term.count) and not {"extra", "penetrate"} & {*pool.run}
 
 
@@ -391,7 +383,7 @@ def _is_product(node: Node) -> bool:
 
 
 def _is_factor(node: Node) -> bool:
-    """A group with a `let` is no factor: it is the translation of a power or a remainder."""
+    """Whether the node was typed without operators. A group with a `let` was a power or a remainder."""
     return not (isinstance(node, nodes.Chain) or (isinstance(node, nodes.Group) and node.statements[1:]))
 
 

@@ -1,7 +1,7 @@
 """Parses another tool's roll into dicelang's AST: the part that all the tools share.
 
 `Translator` splits a line into command, roll and remark, and translates arithmetic, dice, labels and
-variables. Each tool's subclass adds its modifiers to a `Pool`, one after another. Where dicelang has no
+variables. Each tool's subclass adds its modifiers to a `ToolPool`, one after another. Where dicelang has no
 such modifier, `fill` builds the AST from a pattern: dicelang source with capital letters for its holes.
 """
 
@@ -34,7 +34,7 @@ _STAGES = (RollAgain, Remap, Select, Score)
 SELECTIONS = {k: (SHORT_FORMS[k].word, SHORT_FORMS[k].end) for k in ("k", "kh", "kl", "d", "dl", "dh")}
 WHOLE_MESSAGE = "`roll_inline` reads a whole message."
 _TESTS = {"": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
-_MOST_SIDES = 100  # the most sides for which `Pool.passing` tests each face
+_MOST_SIDES = 100  # the most sides for which `ToolPool.passing` tests each face
 _WORD = re.compile(r"[^\s,)\]}]{1,30}|.", re.DOTALL)
 _DASH_AND_WORDS = re.compile(r"(?<= )- +(?!d[0-9f%({\[@?])[a-zª]\w*(?![\w(.]| +\()")
 _OPENS_A_MODIFIER = ("WORD", "OPERATOR", "COMPARE")
@@ -64,7 +64,7 @@ _grammar = cache(Grammar)
 
 
 def nearest_name(written: str) -> str:
-    """The nearest name that we allow: `Attack Bonus` is `Attack_Bonus`, and `pool` is `_pool`."""
+    """The nearest valid name: `Attack Bonus` is `Attack_Bonus`, and `pool` is `_pool`."""
     words = [written[word.start() : word.end()] for word in re.finditer(r"\w+", fold(written))]
     name = "_".join(map(normal_name, words))
     return f"_{name}" if _NEEDS_UNDERSCORE.match(name) else name
@@ -137,7 +137,7 @@ def is_one(node: Node | None) -> bool:
     return isinstance(node, nodes.Number) and node.value == 1
 
 
-class Modifier(NamedTuple):
+class ToolModifier(NamedTuple):
     """A modifier as the tool spells it. `compare` is the sign before its value, if there is one."""
 
     span: Span
@@ -152,7 +152,7 @@ class Modifier(NamedTuple):
         return nodes.Test(self.value.span, operator, (as_value(self.value),))
 
 
-class Pool(NamedTuple):
+class ToolPool(NamedTuple):
     """The AST of some dice under the modifiers translated so far, or of a list if `listed` is set.
 
     `term` is the dice term that it began as, if there was only one. `run` holds the words of the modifiers
@@ -201,7 +201,7 @@ class Pool(NamedTuple):
 
     def then(
         self, span: Span, word: str, argument: Node | None, *, end: str | None = None, once: bool = False
-    ) -> "Pool":
+    ) -> "ToolPool":
         """Appends a modifier that must act after the earlier modifiers.
 
         dicelang applies a run of modifiers by stage and not in written order, so parentheses may be needed.
@@ -218,28 +218,29 @@ class Pool(NamedTuple):
             # A count in one run with a reroll would be refused as ambiguous.
             if last <= stage and not (_STAGES[stage] is Score and "reroll" in self.run):
                 node = nodes.Modified(whole, self.node.operand, (*self.node.run, modifier))
-                return Pool(node, self.term, False, (*self.run, word))
-        return Pool(nodes.Modified(whole, as_operand(self.node), (modifier,)), self.term, False, (word,))
+                return ToolPool(node, self.term, False, (*self.run, word))
+        return ToolPool(nodes.Modified(whole, as_operand(self.node), (modifier,)), self.term, False, (word,))
 
-    def again(self, span: Span, word: str, test: nodes.Test | None, once: bool) -> "Pool":
+    def again(self, span: Span, word: str, test: nodes.Test | None, once: bool) -> "ToolPool":
         """Adds a reroll or explosion in a run of its own, so that it starts once earlier ones are done."""
         return self._replace(run=()).then(span, word, test, once=once)
 
-    def several(self, count: Number) -> "Pool":
-        """Several dice in the place of one plain die, for advantage or disadvantage."""
+    def several(self, count: Number) -> "ToolPool":
+        """Replaces one plain die with `count` such dice, for advantage or disadvantage."""
         assert self.term is not None
         term = nodes.Dice(self.span, nodes.Number(self.span, count), self.term.sides)
-        return Pool(term, term)
+        return ToolPool(term, term)
 
-    def selected(self, span: Span, word: str, end: str | None, count: Node) -> "Pool":
+    def selected(self, span: Span, word: str, end: str | None, count: Node) -> "ToolPool":
+        """Appends a `keep` or a `drop`."""
         return self.then(span, word, as_value(count), end=end)
 
 
-Term = Node | Pool
+Operand = Node | ToolPool
 
 
 class Translation(Source):
-    """The printed form of a translated script, whose spans are still places in what the user typed."""
+    """A translated script, printed as dicelang. The spans of `script` point into what the user typed."""
 
     translated = True
 
@@ -266,7 +267,7 @@ class Translation(Source):
         return typed.span.as_typed()
 
 
-class _Builder(NamedTuple):
+class _Forwarder(NamedTuple):
     """Forwards each grammar rule to the translator's method. It drops the span, as symbols have their own."""
 
     translator: "Translator"
@@ -306,21 +307,11 @@ class Translator:
             statements = roll.statements if isinstance(roll := unwrapped(roll), nodes.Group) else (roll,)
             if isinstance(roll, nodes.Number) and _LIKE_A_ROLL.search(fold(remark)):
                 remark = f'"{remark.strip().lstrip("#＃ ")}"'  # `6  # 4d6` would look like six rolls
-            names = self._names_read(roll)
+            names = {node.name for node in nodes.reached([roll], lambda name, _: [self.inputs.get(name)])}
             inputs = [node for name, node in self.inputs.items() if name in names]
             return Translation(nodes.Script(place, (*inputs, *statements)), remark, self.limits, self.renamed)
         except RecursionError:
             raise stack_exceeded(place._replace(end=place.start)) from None
-
-    def _names_read(self, roll: Node) -> list[str]:
-        """The variables that a roll reads, also through their defaults."""
-        names: set[str] = set()
-        reached = [roll]
-        for node in reached:
-            new = (nodes.mentioned_names(node) & self.typed_names.keys()) - names
-            names |= new
-            reached += [self.inputs[name] for name in new & self.inputs.keys()]
-        return sorted(names)
 
     def line(self, line: Span, depth: int = 0) -> tuple[Node, str]:
         """Splits a line into its roll and its remark. `depth` is 1 inside `[[…]]` or another command."""
@@ -369,7 +360,7 @@ class Translator:
     def roll(self, line: Span) -> tuple[Node, Span]:
         """Parses and translates the longest roll that opens a line. Gives it, and the rest of the line."""
         grammar = _grammar(self.tool.lower())
-        parser = Parser(grammar, self.source, _Builder(self))
+        parser = Parser(grammar, self.source, _Forwarder(self))
         text, space = self.folded[: line.end], grammar.patterns["SPACE"].match
         start, depth, run = line.start, 0, 0
         while (start := skipped.end() if (skipped := space(text, start)) else start) < line.end:
@@ -420,10 +411,7 @@ class Translator:
     # Making nodes.
 
     def fill(self, pattern: str, span: Span, **holes: Node) -> Node:
-        """Builds the AST of a pattern.
-
-        Its local names are renamed so that they capture no user's variable.
-        """
+        """Builds a pattern's AST, and renames its local names so that they capture no user's variable."""
 
         def unused(found: re.Match[str]) -> str:
             return next(name for n in itertools.count() if (name := f"{found[0]}{n or ''}") not in self.words)
@@ -443,16 +431,16 @@ class Translator:
             raise too_long(self.limits, span)
         return filled(_parsed(_LOCAL_NAMES.sub(unused, pattern)), None)
 
-    def as_dice(self, pattern: str, pool: Pool, modifier: Span, **holes: Node) -> Pool:
+    def as_dice(self, pattern: str, pool: ToolPool, modifier: Span, **holes: Node) -> ToolPool:
         """Translates a modifier by a pattern that gives dice. The hole `A` is the pool."""
-        return Pool(self.fill(pattern, pool.span.to(modifier), A=pool.node, **holes), pool.term)
+        return ToolPool(self.fill(pattern, pool.span.to(modifier), A=pool.node, **holes), pool.term)
 
-    def as_list(self, pattern: str, pool: Pool, modifier: Span, **holes: Node) -> Pool:
+    def as_list(self, pattern: str, pool: ToolPool, modifier: Span, **holes: Node) -> ToolPool:
         """Translates a modifier by a pattern that gives a list. The hole `A` is the pool."""
-        return Pool(self.as_dice(pattern, pool, modifier, **holes).node, listed=True)
+        return ToolPool(self.as_dice(pattern, pool, modifier, **holes).node, listed=True)
 
-    def as_number(self, term: Term) -> Node:
-        if not isinstance(term, Pool):
+    def as_number(self, term: Operand) -> Node:
+        if not isinstance(term, ToolPool):
             return term
         return self.fill("sum(A)", term.span, A=term.node) if term.listed else term.node
 
@@ -494,7 +482,7 @@ class Translator:
         number = nodes.Number(digits.span, simplest(Fraction(Decimal(digits.lstrip("-")))))
         return nodes.Prefix(digits.span, "-", number) if digits[0] == "-" else number
 
-    def parentheses(self, open: Token, inner: Term, close: Token) -> Node:
+    def parentheses(self, open: Token, inner: Operand, close: Token) -> Node:
         return nodes.Group(open.span.to(close.span), grouped(self.as_number(inner)).statements)
 
     inline = parentheses
@@ -508,7 +496,7 @@ class Translator:
         return nodes.Chain(span, operands, operators) if operators else operands[0]
 
     def product(self, *symbols: Any) -> Node:
-        """In JavaScript, a remainder has the sign of the left side."""
+        """Translates a product. The tools run on JavaScript, where a remainder has its left side's sign."""
         if not (self.may_be_negative and "%" in symbols[1::2]):
             return self.sum(*symbols)
         if len(symbols) > 2 * self.limits.depth:
@@ -522,14 +510,14 @@ class Translator:
                 chain += [operator, operand]
         return self.sum(*chain)
 
-    def signed(self, sign: Token, operand: Term) -> Node:
+    def signed(self, sign: Token, operand: Operand) -> Node:
         self.may_be_negative |= sign == "-"
         number = self.as_number(operand)
         return number if sign == "+" else nodes.Prefix(sign.span.to(number.span), "-", number)
 
-    def labelled(self, *symbols: Any) -> Term:
+    def labelled(self, *symbols: Any) -> Operand:
         labels = [symbol for symbol in symbols if isinstance(symbol, Token)]
-        term: Term = next(symbol for symbol in symbols if not isinstance(symbol, Token))
+        term: Operand = next(symbol for symbol in symbols if not isinstance(symbol, Token))
         run = tuple(
             # A label such as `[+2]` gets parentheses, since it adds nothing to the total.
             nodes.Label(label.span, f"({text})" if _ADDEND.fullmatch(text) else text)
@@ -545,7 +533,7 @@ class Translator:
         else:
             could_be_indexed = isinstance(node, (nodes.Name, nodes.Field, nodes.Call))
             labelled = nodes.Modified(span, grouped(node) if could_be_indexed else as_operand(node), run)
-        return Pool(labelled, term.term) if isinstance(term, Pool) and not term.listed else labelled
+        return ToolPool(labelled, term.term) if isinstance(term, ToolPool) and not term.listed else labelled
 
     def call(self, function: Token, *symbols: Any) -> Node:
         name, span = function.removeprefix("math."), function.span.to(symbols[-1].span)
@@ -563,10 +551,10 @@ class Translator:
     def members(self, open: Token, *rest: Any) -> nodes.List:
         return nodes.List(open.span.to(rest[-1].span), tuple(map(self.as_number, rest[::2])))
 
-    def die(self, letter: Token, sides: Node | Token) -> Pool:
+    def die(self, letter: Token, sides: Node | Token) -> ToolPool:
         return self.dice(nodes.Number(letter.span, 1), letter, sides)
 
-    def dice(self, count: Node, _: Token, sides: Node | Token) -> Pool:
+    def dice(self, count: Node, _: Token, sides: Node | Token) -> ToolPool:
         span = count.span.to(sides.span)
         faces = self.named_sides(sides) if isinstance(sides, Token) else self.dice_number(sides)
         if isinstance(faces, nodes.Number) and faces.value == 0 and self.has_empty_dice:
@@ -574,15 +562,17 @@ class Translator:
         elif isinstance(faces, nodes.Number) and faces.value in DIGIT_DICE:
             faces = grouped(faces)
         term = nodes.Dice(span, self.dice_number(count), faces)
-        return Pool(term, term)
+        return ToolPool(term, term)
 
-    def more_dice(self, pool: Pool, span: Span, test: nodes.Test, rounds: list[str], **holes: Node) -> Pool:
+    def more_dice(
+        self, pool: ToolPool, span: Span, test: nodes.Test, rounds: list[str], **holes: Node
+    ) -> ToolPool:
         """Adds dice in rounds. Each of the `rounds` is a pattern for the number of dice to add.
 
         In a pattern, the hole `PASS` is the number of dice so far that pass `test`.
         """
         assert pool.term is not None
-        holes["PASS"] = Pool(self.fill("dice", span), pool.term).then(span, "count", test).node
+        holes["PASS"] = ToolPool(self.fill("dice", span), pool.term).then(span, "count", test).node
         sides = self.unchanging(pool.term.sides, span)
         counts = [self.fill(f"({count})", span, **holes) for count in rounds]
         added = {f"B{place}": nodes.Dice(span, count, sides) for place, count in enumerate(counts)}

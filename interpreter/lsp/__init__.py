@@ -28,10 +28,10 @@ _Result = TypeVar("_Result")
 
 # In seconds.
 _FOR_ODDS = 1.5
-_FOR_STALE_ODDS = 0.25  # once a later hover is waiting
+_FOR_STALE_ODDS = 0.25  # the time for a hover's odds, once a later hover is waiting
 _FOR_EXAMPLES = 3
-_FOR_QUICK_EXAMPLES = 0.03  # these are published with the faults, so that their marks do not flicker
-_PAUSE = 0.3  # in typing, after which the other open files are checked
+_FOR_QUICK_EXAMPLES = 0.03  # results this quick are published with the faults, to avoid flicker
+_PAUSE = 0.3  # once typing has paused this long, the other open files are checked
 
 _REQUESTS: list[tuple[str, Any, Callable[[OpenFile, Any], Any]]] = [
     (
@@ -56,8 +56,8 @@ class Server(LanguageServer):
         # With whole texts, pygls need not work out where a change falls.
         super().__init__("dicelang", __version__, types.TextDocumentSyncKind.Full)
         self._engine = engine
-        self._files: dict[str, OpenFile] = {}  # made when they are asked about, and dropped at any change
-        self._checks: dict[str, asyncio.Task[None]] = {}  # the latest of each open file
+        self._files: dict[str, OpenFile] = {}  # a cache, which any change empties
+        self._checks: dict[str, asyncio.Task[None]] = {}  # the latest check of each open file
         self._published: dict[str, list[types.Diagnostic]] = {}
         self._last_hover: object = None
         self._for_odds, self._for_checks, self._for_examples = (ThreadPoolExecutor(1) for _ in range(3))
@@ -84,7 +84,7 @@ class Server(LanguageServer):
         return handle
 
     def _file(self, uri: str) -> OpenFile | None:
-        """`None` unless the editor has it open: a request alone makes the server read no file."""
+        """The open file at the URI, or `None`. The server never reads a file just because it is asked to."""
         if uri in self._checks and uri not in self._files:
             texts = {each: self.workspace.get_text_document(each) for each in self._checks}
             unsaved = {path: text.source for each, text in texts.items() if (path := _path_of(each))}
@@ -111,7 +111,7 @@ class Server(LanguageServer):
         self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def _check_all(self, uris: Iterable[str]) -> None:
-        """Checks a changed file at once, and after a pause the other open ones, which may use it."""
+        """Checks a changed file at once, and after a pause the other open files, since they may use it."""
         self._files.clear()
         for task in self._checks.values():
             task.cancel()
@@ -144,7 +144,7 @@ class Server(LanguageServer):
 async def _work(
     thread: ThreadPoolExecutor, work: Callable[[], _Result], is_stale: Callable[[], bool] = lambda: False
 ) -> _Result | None:
-    """The result of the work; `None` if it goes stale first. Cancelling the caller stops the work too."""
+    """Runs `work` in the thread. If `is_stale()` or the caller is cancelled, stops it and gives `None`."""
     is_over = Event()
 
     def run() -> _Result | None:

@@ -1,7 +1,9 @@
 """Puts what the language service says about one version of an open file into the protocol's types."""
 
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import get_args
 
 from lsprotocol import types
@@ -10,10 +12,9 @@ from pygls.workspace import PositionCodec
 
 from .. import Span, escaping
 from ..service import Document, Fault
-from ..syntax.highlight import Kind
-from .positions import Positions
+from ..syntax.highlight import Colour
 
-_COLOURS: dict[Kind, str] = {
+_COLOURS: dict[Colour, str] = {
     "comment": "comment",
     "doc": "comment",
     "text": "string",
@@ -25,7 +26,7 @@ _COLOURS: dict[Kind, str] = {
     "label": "property",
     "operator": "operator",
 }
-_TOKEN_TYPES = list(dict.fromkeys(map(_COLOURS.__getitem__, get_args(Kind))))
+_TOKEN_TYPES = list(dict.fromkeys(map(_COLOURS.__getitem__, get_args(Colour))))
 LEGEND = types.SemanticTokensLegend(_TOKEN_TYPES, ["documentation"])
 _COMPLETIONS = {
     "rule": types.CompletionItemKind.Function,
@@ -47,7 +48,41 @@ _SYMBOLS = {
 _LONGEST_HEADING = 400
 
 
+class Positions:
+    """Converts between offsets and the protocol's positions, whose columns count the client's code units.
+
+    The text's line ends must all be `\\n`. `mark` is a byte order mark that the editor has before the text.
+    pygls has such a conversion, but it also ends a line at a form feed or U+2028, which no editor does.
+    """
+
+    def __init__(self, text: str, codec: PositionCodec, mark: str = "") -> None:
+        self._margin = codec.client_num_units(mark)
+        self._starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+        self._units: Sequence[int] = range(len(text) + 1)  # how many come before each offset
+        if not text.isascii():
+            widths = {character: codec.client_num_units(character) for character in set(text)}
+            self._units = [0, *accumulate(map(widths.__getitem__, text))]
+
+    def offset(self, position: types.Position) -> int:
+        """The offset of a position. A position past the end of its line, or of the text, means that end."""
+        if position.line >= len(self._starts) - 1:
+            return self._starts[-1] - 1
+        start, following = self._starts[position.line : position.line + 2]
+        column = position.character - (0 if start else self._margin)
+        return bisect_left(self._units, self._units[start] + column, start, following - 1)
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        """The line and the column, both from 0."""
+        line = bisect_right(self._starts, offset) - 1
+        return line, self._units[offset] - self._units[self._starts[line]] + (0 if line else self._margin)
+
+    def range(self, start: int, end: int) -> types.Range:
+        return types.Range(types.Position(*self.locate(start)), types.Position(*self.locate(end)))
+
+
 class OpenFile:
+    """One version of a file that the editor has open. Each method answers one kind of request."""
+
     def __init__(self, uri: str, version: int | None, document: Document, codec: PositionCodec) -> None:
         self.uri, self.version, self.document, self._codec = uri, version, document, codec
 
@@ -94,7 +129,7 @@ class OpenFile:
             )
             for place, each in enumerate(offered)
         ]
-        return types.CompletionList(is_incomplete=True, items=items)  # they depend on what is typed
+        return types.CompletionList(is_incomplete=True, items=items)  # so the client asks again at each key
 
     def signature(self, position: types.Position) -> types.SignatureHelp | None:
         found = self.document.signature(self.positions.offset(position))
@@ -111,7 +146,7 @@ class OpenFile:
         return types.SignatureHelp([signature], 0, found.active)
 
     def hover(self, position: types.Position, odds: tuple[Span, str] | None) -> types.Hover | None:
-        """All of it is escaped or fenced, since a stranger's doc could otherwise load an image."""
+        """The word's meaning and the odds, all escaped, since a stranger's doc could load an image."""
         parts, span = [], None
         if word := self.document.describe(self.positions.offset(position)):
             parts, span = [_code(word.heading), *map(_prose, word.doc.split("\n\n"))], word.span
@@ -139,17 +174,14 @@ class OpenFile:
         ]
 
     def colours(self) -> types.SemanticTokens:
-        """Each token is five numbers, and its place counts from that of the token before."""
+        """The semantic tokens. Each is five numbers, and its position is relative to the token before."""
         data: list[int] = []
         last_line = last_column = 0
         for start, end, kind in self.document.colours():
             line, column = self.positions.locate(start)
             data += line - last_line, column - last_column if line == last_line else column
-            data += (
-                self.positions.locate(end)[1] - column,
-                _TOKEN_TYPES.index(_COLOURS[kind]),
-                int(kind == "doc"),
-            )
+            length = self.positions.locate(end)[1] - column
+            data += length, _TOKEN_TYPES.index(_COLOURS[kind]), int(kind == "doc")
             last_line, last_column = line, column
         return types.SemanticTokens(data)
 
@@ -173,5 +205,5 @@ def _prose(paragraph: str) -> str:
 
 
 def _words(text: str) -> str:
-    """Escaped as in the middle of a line, where a space opens no block."""
+    """Escapes words from the middle of a line, where a leading space needs no escape."""
     return (" " if text[:1].isspace() else "") + escaping.markdown(text.lstrip())

@@ -1,7 +1,7 @@
 """Compiles each procedure of the IR, once, to closures that take a frame and a run and return a value.
 
 Steps are charged a block at a time: the compiler adds up what a body can cost, and a call or loop pays that.
-A node that may recurse without bound *nests*, and runs on the `trampoline`.
+A node that may recurse without bound is said to *nest*, and runs on the `trampoline`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +32,7 @@ from ..values import (
     members,
     number,
 )
-from .shortcuts import applied, cached, memoized
+from .shortcuts import cached, memoized, operation_closure
 from .state import Choice, Evaluate, Frame, Mark, Mode, Origin, RollState, Run, Stopped, holds_at, located
 from .trampoline import Store, Waiting, drive, driven, followed_by, following, later, sequence
 
@@ -75,7 +75,7 @@ def compiled(compiler: "Compiler", node: Expression) -> tuple[Evaluate, int]:
 
 @cache
 def _with_options(logs: bool, tracks: bool, pauses: bool) -> type["Compiler"]:
-    """The options are class attributes, since a procedure caches its closures by the compiler's class."""
+    """A compiler class with these options. It is a class since procedures cache their closures by class."""
     options = {"logs": logs, "tracks": tracks, "pauses": pauses, "memoizes": not logs}
     return type("Compiler", (Compiler,), options)
 
@@ -346,7 +346,7 @@ class Compiler:
         operation = node.operation
         self.cost += operation.cost
         arguments = list(map(self.as_number if ir.reads_numbers(node) else self.compile, node.arguments))
-        return applied(self.code(node), node, arguments)
+        return operation_closure(self.code(node), node, arguments)
 
     def code(self, node: ir.Apply) -> Callable[..., Value]:
         """The function that computes the node from the run and the values of its arguments."""
@@ -631,7 +631,7 @@ class Compiler:
             return option
 
         def pausing(frame: Frame, run: RollState) -> Waiting:
-            """Stays on the trampoline's stack when the roll stops, and tries again when it is resumed."""
+            """Makes the choice. If the roll stops for an answer, this waits and tries again on resuming."""
             steps = run.steps
             try:
                 return evaluate(frame, run)

@@ -20,7 +20,7 @@ _ARITHMETIC = {"+", "-", "*", "sum", "min", "max", "abs", "floor", "ceil", "roun
 _MOVING = {"field", "index", "replace", "at", "get", "keys", "len"}
 
 
-class _FixedPart(Rolled):
+class _DiceDependent(Rolled):
     """A value that depends on dice. Its `total` is the part that does not."""
 
     def __init__(self, total: Number) -> None:
@@ -33,7 +33,7 @@ class _FixedPart(Rolled):
         return 1
 
 
-_DIE = _FixedPart(0)
+_DIE = _DiceDependent(0)
 
 
 def value_without_dice(run: Run, argument: RuleValue) -> Value:
@@ -57,13 +57,13 @@ def _plain(value: Value) -> Value:
         return Record((name, _plain(field)) for name, field in value.items())
     if type(value) is RuleValue:
         return RuleValue(value.procedure, _plain(value.captured))
-    return value.total if type(value) is _FixedPart else value
+    return value.total if type(value) is _DiceDependent else value
 
 
 def _has_dice(value: Value) -> bool:
     if type(value) in (tuple, Record):
         return any(map(_has_dice, value.values() if type(value) is Record else value))
-    return type(value) is _FixedPart
+    return type(value) is _DiceDependent
 
 
 def _only_moves(operation: Operation, values: Sequence[Value]) -> bool:
@@ -124,7 +124,7 @@ class _Diceless(Compiler):
                 fixed = as_number(operation.run(run, *values)) if operation.name in _ARITHMETIC else 0
             except RollError:  # such as a division by a die, which fails only because the die counts as 0
                 fixed = 0
-            return _FixedPart(fixed or 0)
+            return _DiceDependent(fixed or 0)
 
         return apply
 

@@ -25,8 +25,10 @@ _MOST_MEMOIZED = 200  # results for one place in the program
 _WHOLE = frozenset({int})
 
 
-def applied(operate: Callable[..., Value], node: ir.Apply, arguments: Sequence[Evaluate]) -> Evaluate:
-    """Calls `operate` on the arguments. An error points at the node."""
+def operation_closure(
+    operate: Callable[..., Value], node: ir.Apply, arguments: Sequence[Evaluate]
+) -> Evaluate:
+    """A closure that calls `operate` on the arguments' values. An error points at the node."""
     span, parts = node.span, node.arguments
     if type(node.operation) is RecordOf:
         return _record_literal(node.operation.names, node, arguments)

@@ -230,7 +230,7 @@ def _pasted_text(node: ir.Input) -> DiceError:
 
 
 # A die that must be rolled again: its index, what its last face called for, its faces, and its penalty.
-_Waiting = tuple[int, NextRoll, list[FaceRecord], int]
+_DueDie = tuple[int, NextRoll, list[FaceRecord], int]
 
 
 class RollState(Run):
@@ -342,7 +342,7 @@ class RollState(Run):
             raise Stopped(None, [die] * (count - len(places)))
         return faces
 
-    def _draw_again(self, dice: Dice, waiting: Sequence[_Waiting], cost: int) -> list[Value]:
+    def _draw_again(self, dice: Dice, waiting: Sequence[_DueDie], cost: int) -> list[Value]:
         """Throws dice of mixed kinds. If the source runs out, all the rest are asked for together."""
         first, kinds = len(self.faces), [dice.kinds[entry[0]] for entry in waiting]
         try:
@@ -369,7 +369,7 @@ class RollState(Run):
         ids = range(identity := self.first_id + first, identity + count) if logs else range(count)
         dice = Dice([die] * count, values, ids)
         if term.rolls_again:
-            waiting: list[_Waiting] = []
+            waiting: list[_DueDie] = []
             for index, face in enumerate(values):
                 if follow := term.after_first_face[face]:
                     waiting.append((index, follow, [(face, face, STOOD)], 0))
@@ -403,7 +403,7 @@ class RollState(Run):
         return dice
 
     def _follow_up(
-        self, dice: Dice, plan: Plan, waiting: list[_Waiting], cost: int, first: int, term: Term | None = None
+        self, dice: Dice, plan: Plan, waiting: list[_DueDie], cost: int, first: int, term: Term | None = None
     ) -> None:
         """Throws rerolls and explosions, round by round and left to right. A `term`'s dice are all alike."""
         owned = False

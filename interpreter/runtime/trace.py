@@ -121,8 +121,9 @@ def _worded(value: Value, named: bool, *, outermost: bool = False) -> str:
 
 
 class Tracer:
-    _room: Meter | None = None
+    """Builds the tree of steps from a roll's log."""
 
+    _room: Meter | None = None  # bounds the copying of values into the tree
     limits: Limits | None = None  # the host's limits, for the rule values that the trace gives to the host
 
     def __init__(
@@ -132,7 +133,7 @@ class Tracer:
         shown: Mapping[int, Value] = {},
         unread: Collection[Span | None] = (),
     ) -> None:
-        """`summed` are the dice that were read as numbers; `None` stands for all.
+        """`summed` are the dice that were read as numbers, or `None` if all were.
 
         `shown` maps the `id` of a host's record to the part of it to show. `unread` are `let`s to omit.
         """

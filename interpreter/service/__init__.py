@@ -1,7 +1,7 @@
 """The language service: what an editor may ask about a text that is being written, however unfinished.
 
-The REPL, the language server and the playground are its clients. A place is an offset in `source.text`,
-whose line ends are all `\\n`.
+The REPL, the language server and the playground are its clients. Offsets count in `source.text`, whose line
+ends are all `\\n`.
 """
 
 import os
@@ -18,7 +18,7 @@ from ..limits import exceeded
 from ..loader import Compilation, Diagnosis, Layer, RulesetText, diagnose, modules_of
 from ..source import Source, Span
 from ..syntax import nodes
-from ..syntax.highlight import Kind, colours
+from ..syntax.highlight import Colour, colours
 from .names import Completion, Description, Names, Signature
 from .outline import Symbol
 
@@ -40,10 +40,10 @@ class Fault(NamedTuple):
 
 
 class Document(Names):
-    """One version of a text. It finds rulesets as its engine does, and a file at `path` would.
+    """One version of an edited text. It finds rulesets through its engine, as if it were the file at `path`.
 
-    It sees the names of the texts `below` it, lowest first, and the `values` of variables. `unsaved` holds
-    the texts that stand in for files, by their real paths.
+    The text can use the definitions of the sources in `below`, where a later source hides an earlier one, and
+    the variables in `values`. `unsaved` maps the real path of each open file to the editor's text for it.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Document(Names):
 
     @classmethod
     def in_session(cls, text: str, session: "Session") -> "Document":
-        """An entry, for its names. The session's definitions stay with the files that they came from."""
+        """A document for a REPL entry, which sees the session's definitions, grouped by their files."""
         written: dict[tuple[str | None, str | None], list[str]] = {}
         for node in session._known.named.values():
             if not isinstance(node, nodes.Let):
@@ -93,7 +93,7 @@ class Document(Names):
             return Diagnosis((error,), None, None)
 
     def faults(self) -> list[Fault]:
-        """What `check` finds. A fault in a ruleset that the text uses is shown where it uses that."""
+        """The errors and warnings of `dicelang check`. A fault in a used ruleset is shown at its `use`."""
         return [self._placed(fault) for fault in self._diagnosis.faults]
 
     def _placed(self, fault: DiceError | DiceWarning) -> Fault:
@@ -107,11 +107,11 @@ class Document(Names):
         return Fault(start, end, message, code is not None, code, fault.span)
 
     def holds(self, span: Span) -> bool:
-        """Whether the place is in this text, and not in another file."""
+        """Whether the span is in this text, and not in another file."""
         return (span.source.path or span.source.name) == self._found.name
 
     def failed_examples(self, timeout: float) -> Iterator[Fault]:
-        """Runs the examples, unless the text has an error. A warning marks the one that ran out of time."""
+        """Runs the examples, unless the text has an error. An example that times out gets a warning."""
         faults, _, module = self._diagnosis
         if module is None or not module.examples or any(isinstance(each, DiceError) for each in faults):
             return
@@ -124,11 +124,8 @@ class Document(Names):
                         fault = self._placed(error)
                         fault = fault._replace(message=f"The example fails. {fault.message}")
                         is_inside = not fault.cause and whole.start <= fault.start < whole.end
-                        yield (
-                            fault
-                            if is_inside
-                            else Fault(*heading, fault.message, True, error.code, error.span)
-                        )
+                        at_heading = Fault(*heading, fault.message, True, error.code, error.span)
+                        yield fault if is_inside else at_heading
         except DiceError as error:
             message = f"The examples were stopped here, after {timeout:g} s.\n`dicelang test` runs them all."
             yield Fault(*heading, message, False, error.code)
@@ -140,11 +137,11 @@ class Document(Names):
         script = self._diagnosis.script or nodes.Script(Span(self.source, 0, 0), ())
         return odds_at(self.outline, script, offset, self._environment, self._layers, timeout)
 
-    def colours(self) -> list[tuple[int, int, Kind]]:
+    def colours(self) -> list[tuple[int, int, Colour]]:
         return colours(self.source.text)
 
     def formatted(self) -> str:
-        """The text in the standard layout, with its own line ends; or as it is, if it does not parse."""
+        """The text in the standard layout, with its own line ends. If it does not parse, it is unchanged."""
         from ..syntax.formatter import format_source
 
         try:

@@ -1,4 +1,4 @@
-"""Says what the word at a place means, what could be typed there, and which call it is in."""
+"""Says what the word at an offset means, what could be typed there, and which call it is in."""
 
 import re
 from bisect import bisect_left
@@ -36,7 +36,7 @@ class Completion(NamedTuple):
 
 
 class Signature(NamedTuple):
-    """`parameters` are parts of the `label`, and `active` is the index of the one that is being typed."""
+    """A callee's heading. `parameters` are substrings of `label`, and `active` is the one being typed."""
 
     label: str
     doc: str
@@ -52,11 +52,11 @@ class Description(NamedTuple):
     doc: str
 
 
-_Meaning = Symbol | Entry | Outline  # an outline is that of a ruleset
+_Meaning = Symbol | Entry | Outline  # an `Outline` stands for a ruleset
 
 
 class Names:
-    """The names that one text can see. `Document` says what the arguments are."""
+    """Answers questions about the names that one text can see. `Document` explains the arguments."""
 
     def __init__(
         self, source: Source, environment: Environment, below: Sequence[Source], values: Mapping[str, Any]
@@ -93,7 +93,7 @@ class Names:
         brackets = outline.around(start)[:1]
         starts_argument = bool(brackets) and self._argument_start(brackets[0], start) is None
         if before.type in ("LET", "INPUT", "AS") or (starts_argument and brackets[0].rule):
-            return  # a new name is being made up
+            return  # the user is typing a new name
         is_word = before in (*_WORDS, *RUN_WORDS) and before.type != "TRUTH"
         follows_value = ends_value(before) and not is_word
         if starts_argument and isinstance(callee := self._callee(brackets[0]), Symbol):
@@ -115,7 +115,7 @@ class Names:
                 yield _built_in(word, entries[0]) if entries else Completion(word, "keyword")
 
     def _members(self, place: int) -> Iterable[Completion]:
-        """What may follow the dot after a token. An unknown record may have any field that is named here."""
+        """The completions after a token and a dot. For an unknown record, every field name is offered."""
         token, owner = self.outline.token(place), self._owner(place)
         if isinstance(owner, Outline):
             return _offered(_public(owner))
@@ -132,7 +132,7 @@ class Names:
         return [Completion(name, "field") for name in fields]
 
     def _fields_named(self, place: int) -> Iterator[str]:
-        """Those of this text, but for the one being typed; then those of the texts and rulesets it sees."""
+        """The field names in this text, except the one being typed, and in the texts that it can see."""
         outline, typed = self.outline, self.outline.token(place)
         yield from outline.fields - Counter([name_of(typed)] if typed.type == "FIELD" else [])
         called = [
@@ -161,7 +161,7 @@ class Names:
         return None
 
     def _argument_start(self, bracket: Bracket, offset: int) -> int | None:
-        """Where the argument at the offset starts; `None` if nothing of it stands before the offset."""
+        """Where the argument at the offset starts, or `None` if none of it is typed before the offset."""
         after = max([bracket.start - 1, *(comma for comma in bracket.commas if comma < offset)])
         place = self.outline.place_at(after) + 1
         token = self.outline.token(place + (self.outline.token(place).type == "NEWLINE"))
@@ -186,7 +186,7 @@ class Names:
         return None
 
     def definition(self, offset: int) -> Span | None:
-        """Where the name at the offset is defined. Another file's source has its `path`."""
+        """Where the name at the offset is defined. In another file, the span's source has a `path`."""
         meaning = self._meaning(self._word_at(offset))
         if isinstance(meaning, Outline):
             return Span(meaning.source, 0, 0)
@@ -234,7 +234,7 @@ class Names:
         return (after.type == "OPEN" and (rule or function)) or _named(name, visible) or function
 
     def _is_coloured_as_word(self, span: Span) -> bool:
-        """Whether a word such as `count` is the language's own here, and not a name."""
+        """Whether a word such as `count` is a keyword or modifier here, and not a name."""
         text = self.source.text
         first = text.rfind("\n", 0, span.start) + 1
         parts = colours(text[first : span.end])
@@ -274,7 +274,7 @@ class Names:
         return self._find(*use.target, use.span.source)
 
     def _find(self, target: str, is_path: bool, asker: Source) -> Outline | None:
-        """A ruleset as the loader finds it. It is not checked, so its faults hide none of its names."""
+        """A ruleset's outline. The ruleset is not checked, so even a faulty one offers its names."""
         with suppress(DiceError):
             if found := self._environment.find(Request(target, is_path, asker.path, asker.root)):
                 path = shipped_path(found.stem) if found.shipped else found.path

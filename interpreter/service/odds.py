@@ -19,11 +19,11 @@ from ..syntax.parser import parse
 from ..tally import shares
 from .outline import Outline
 
-# A roll takes in these forms around the cursor, so `2d6` in `2d6 + 3 >= 10` gives the chance of that.
-_PARTS = (nodes.Modifier, nodes.Test, nodes.Label)
+_IN_MODIFIERS = (nodes.Modifier, nodes.Test, nodes.Label)
+# The roll at the cursor extends over these nodes, so on the `2d6` of `2d6 + 3 >= 10` the chance is shown.
 _AROUND = (
     *(nodes.Dice, nodes.RollAndKeep, nodes.Modified, nodes.Repetition, nodes.Prefix, nodes.Chain),
-    *(nodes.Binary, nodes.Group, nodes.Field, nodes.Index, nodes.Call, *_PARTS),
+    *(nodes.Binary, nodes.Group, nodes.Field, nodes.Index, nodes.Call, *_IN_MODIFIERS),
 )
 _NO_VALUES = (nodes.Item, nodes.Arm, nodes.ForClause, nodes.Parameter, nodes.Block, nodes.RuleValue)
 _LONGEST_LINE = 300
@@ -59,7 +59,7 @@ def odds_at(
 def _rolls_at(
     outline: Outline, script: nodes.Script, offset: int, environment: Environment
 ) -> Iterator[Node]:
-    """The expressions at the offset, widest first. On a definition's name, that is its value."""
+    """The expressions at the offset, widest first. On a definition's name, gives the definition's value."""
     path = _path_to(script, offset)[1:] or _path_in_line(outline.source, offset, environment)
     match path[-1:]:
         case [nodes.Rule() as rule] if offset < rule.body.span.start:
@@ -75,7 +75,7 @@ def _rolls_at(
             for outer, node in zip([None, *path][first:], path[first:], strict=False):
                 if isinstance(outer, nodes.Call) and node is outer.callee:
                     return  # on its own, it would be called without its arguments
-                if not isinstance(node, _PARTS):
+                if not isinstance(node, _IN_MODIFIERS):
                     yield node
 
 
@@ -88,7 +88,7 @@ def _path_to(node: Node, offset: int) -> list[Node]:
 
 
 def _path_in_line(source: Source, offset: int, environment: Environment) -> list[Node]:
-    """In a definition that does not parse, the longest run of the line's words that does.
+    """As `_path_to`, in a definition that does not parse. It uses the longest run of the line that parses.
 
     The run starts where the line does, or else at the nearest dice before the cursor.
     """
@@ -109,7 +109,7 @@ def _path_in_line(source: Source, offset: int, environment: Environment) -> list
 def _odds_of(
     roll: Node, outline: Outline, script: nodes.Script, environment: Environment, layers: Sequence[Layer]
 ) -> Odds | None:
-    """`None` if the expression rolls nothing, has a fault, or cannot be worked out on its own."""
+    """The expression's odds, or `None` if it rolls nothing, has a fault, or needs a local name."""
     before = _needed_by(roll, outline, script)
     if before is None:
         return None
@@ -128,7 +128,7 @@ def _odds_of(
 
 
 def _needed_by(roll: Node, outline: Outline, script: nodes.Script) -> tuple[Node, ...] | None:
-    """The statements that give its names their values; `None` if those depend on where it stands."""
+    """The statements that define the roll's names, or `None` if a name is local or is assigned."""
     defined: dict[str, list[Node]] = {}
     for node in script.statements:
         if isinstance(node, nodes.Definition):
@@ -149,7 +149,7 @@ def _needed_by(roll: Node, outline: Outline, script: nodes.Script) -> tuple[Node
 
 
 def _summary(odds: Odds) -> str:
-    """The figures, and then a small chart."""
+    """The odds as text: their statistics, and then a small chart."""
     lines = [tables.headline(odds), tables.spread_text(odds), tables.caveat(odds)]
     if fields := tables.field_summaries(odds):
         lines += tables.aligned(fields[:_MOST_FIELDS], left=2)

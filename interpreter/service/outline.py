@@ -1,6 +1,7 @@
 """Finds what a text defines, where each name is visible, and where its calls are.
 
 Half-typed text has no tree, so this reads the lexer's tokens. A test compares it with the parser's trees.
+In this package, a *place* is an index into `Outline.tokens`, and an *offset* counts characters.
 """
 
 import re
@@ -13,22 +14,21 @@ from attrs import Factory, define
 
 from ..source import Source, Span
 from ..syntax.grammars import Token
-from ..syntax.highlight import tokenise
+from ..syntax.highlight import NO_TOKEN, tokenise
 from ..syntax.parser import CLOSERS, CONTINUATION, NEEDS_MORE, OPENERS, doc_above, script_doc
 from ..syntax.vocabulary import fold, normal_name
 
 SymbolKind = Literal["rule", "let", "input", "use", "example", "parameter", "for", "choose"]
 
-NOTHING = Token.of("NOTHING", "", Span(Source(""), 0, 0))
 _DECLARATIONS = ("rule", "input", "use", "example")
-_NEEDS_MORE = {*NEEDS_MORE, "GLUED_OPERATOR"}  # without the parser, the `=` of `x=` is taken for that
+_NEEDS_MORE = {*NEEDS_MORE, "GLUED_OPERATOR"}  # without the parser, the `=` of `x=` is lexed as that
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _LONGEST_HEADING = 200  # tokens
 
 
 @define(eq=False)
 class Symbol:
-    """A definition. `span` is its name, and it is written from `start` to `end`."""
+    """A definition, which is written from `start` to `end`. `span` covers only its name."""
 
     kind: SymbolKind
     name: str
@@ -39,13 +39,13 @@ class Symbol:
     doc: str = ""
     scope: tuple[int, int] = (0, -1)  # where a local name is visible
     parameters: list["Symbol"] = Factory(list)
-    fields: list[str] = Factory(list)  # of the record that it is written as
+    fields: list[str] = Factory(list)  # if its value is a written record, that record's fields
     target: tuple[str, bool] = ("", False)  # what a `use` asks for, and whether that is a path
 
 
 @define(eq=False)
 class Bracket:
-    """A bracket, up to its closer or to where it must have ended. `place` is its opener's, among tokens."""
+    """A pair of brackets, or an unclosed one up to where it must have ended. `place` is its first token."""
 
     place: int
     start: int
@@ -53,11 +53,11 @@ class Bracket:
     commas: list[int] = Factory(list)
     keywords: list[Token] = Factory(list)  # the names before an `=`
     is_record: bool = False
-    rule: Symbol | None = None  # whose parameters it holds
-    holder: Symbol | None = None  # whose value it opens
-    # What is still open inside it, while it is read.
-    awaits_arms: bool = False
-    statement: Symbol | None = None
+    rule: Symbol | None = None  # the rule whose parameters the brackets hold
+    holder: Symbol | None = None  # the definition whose value starts with these brackets
+    # The rest is used only while the brackets' contents are read.
+    awaits_arms: bool = False  # whether a `match` has begun, and its `{` is still to come
+    statement: Symbol | None = None  # the definition that has not yet ended
     locals: list[Symbol] = Factory(list)
 
 
@@ -89,7 +89,7 @@ class Outline:
         return script_doc(self.source, self._folded, first)
 
     def token(self, place: int) -> Token:
-        return self.tokens[place] if 0 <= place < len(self.tokens) else NOTHING
+        return self.tokens[place] if 0 <= place < len(self.tokens) else NO_TOKEN
 
     def place_at(self, offset: int) -> int:
         """The place of the last token that starts at the offset or before it."""
@@ -100,7 +100,7 @@ class Outline:
         return [bracket for bracket in reversed(self.brackets) if bracket.start <= offset <= bracket.end]
 
     def visible(self, offset: int) -> list[Symbol]:
-        """The definitions that a name here could mean. One that hides another comes before it."""
+        """The definitions that a name at the offset could mean, innermost and latest first."""
         found = [each for each in self.locals if each.scope[0] <= offset <= each.scope[1]]
         found = [each for each in reversed(found) if not each.start <= offset <= each.end]
         named = [each for each in self.symbols if each.kind != "example"]
@@ -150,7 +150,7 @@ class Outline:
             self._declare(place, token, after)
 
     def _declare(self, place: int, token: Token, after: Token) -> None:
-        """A declaration at the margin is at the top level, whatever was left open above it."""
+        """Reads a declaration. An unindented one is at the top level, even if a bracket above is unclosed."""
         before = self.token(place - 1).type
         starts_statement = len(self._open) == 1 and before in ("NOTHING", "NEWLINE", "SEMICOLON")
         if not (self._opens_line(token) or (starts_statement and not self._open[0].statement)):
@@ -194,7 +194,7 @@ class Outline:
         inner, before, end = self._open[-1], self.token(place - 1), self.tokens[place].span.end
         if self.token(inner.place) in ("(", "[") or before.type in _NEEDS_MORE:
             return False
-        if (symbol := inner.statement) and self.token(place + 1) == "{":  # it may be its block
+        if (symbol := inner.statement) and self.token(place + 1) == "{":  # that may open the symbol's block
             ends_heading = symbol.kind == "rule" and before.span.end == symbol.end
             if ends_heading or (symbol.kind in ("example", "for") and before != "}"):
                 return False
@@ -221,7 +221,7 @@ class Outline:
         self.brackets.append(bracket)
 
     def _leave(self, place: int, opener: str) -> None:
-        """A closer also ends what was left open inside its bracket. Only a brace ends a brace."""
+        """Reads a closer. It also closes any unclosed bracket inside, but only `}` can close a `{`."""
         if self._depths[opener] and (opener == "{" or self.token(self._open[-1].place) != "{"):
             while self._close(place) != opener:
                 pass
@@ -281,10 +281,10 @@ class Outline:
 
 
 def outline_of(source: Source) -> Outline:
-    """The outline of a text that others use, which seldom changes from one key to the next."""
+    """A cached outline, for a ruleset that the edited text uses. Such a ruleset seldom changes."""
     return _outline_of(source, source.path, source.root)
 
 
 @lru_cache(maxsize=32)
-def _outline_of(source: Source, *_place: str | None) -> Outline:
+def _outline_of(source: Source, *_location: str | None) -> Outline:
     return Outline(source)

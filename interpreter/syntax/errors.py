@@ -1,7 +1,7 @@
 """Explains source that the grammar cannot read: it words the error, and hints at what was probably meant.
 
-The functions at the end decide whether the words after a roll are only a remark, or hold notation that would
-be lost if it were taken for a remark. Those functions take folded text (see `fold`).
+The functions at the end decide whether the words after a roll are only a remark. If the words hold dice
+notation, treating them as a remark would lose it. Those functions take folded text (see `fold`).
 """
 
 import re

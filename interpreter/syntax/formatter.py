@@ -8,8 +8,7 @@ how far a line is indented.
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import groupby, pairwise, zip_longest
-from typing import Any
+from itertools import groupby, pairwise
 
 import attrs
 
@@ -19,14 +18,13 @@ from ..limits import Limits, collector_paused
 from ..source import Source
 from . import nodes
 from .nodes import Node
-from .parser import CLOSERS, OPENERS, Lexeme, parse
+from .parser import BLOCK_OPENERS, CLOSERS, OPENERS, Lexeme, parse
 from .vocabulary import MEMBERSHIPS, fold
 
 _INDENT = "  "
 _WIDEST_ALIGNED = 80  # a wider line of code does not push its neighbours' comments to the right
-_BLOCKS = {"BLOCK_OPEN", "BRANCH_OPEN"}
 _OPENERS = OPENERS - {"INDEX_OPEN"}  # an index is one token here
-_NO_SPACE_AFTER = {*(_OPENERS - _BLOCKS), "D", "GLUED_D", "GLUED_OPERATOR", "SHORT_REROLL", "DOTS"}
+_NO_SPACE_AFTER = {*(_OPENERS - BLOCK_OPENERS), "D", "GLUED_D", "GLUED_OPERATOR", "SHORT_REROLL", "DOTS"}
 _NO_SPACE_BEFORE = {
     *("GLUED_D", "GLUED_K", "GLUED_NUMBER", "GLUED_OPEN", "GLUED_OPERATOR"),
     *("SHORT_WITH_DEFAULT", "SHORT_WITH_VALUE", "SHORT_REROLL"),
@@ -68,35 +66,18 @@ def _check_meaning(script: nodes.Script, formatted: str, limits: Limits) -> None
         again = parse(Source(formatted), limits)
     except DiceError:
         again = None
-    if not _is_same(script, again):
+    if script != again:
         hint = "Look for an invisible character, or for a very long `while` condition that opens with a sign."
         what = quote(name[-60:]) if (name := script.span.file) else "this"
         raise DiceError(f"The standard layout would change what {what} means.", hint=hint)
 
 
-def _is_same(tree: Node, other: Node | None) -> bool:
-    """Compares two trees in a loop, since `==` would overflow Python's stack on a deep tree."""
-    pairs: list[tuple[Any, Any]] = [(tree, other)]
-    while pairs:
-        old, new = pairs.pop()
-        kind = type(old)
-        if kind is not type(new):
-            return False
-        if kind is tuple:
-            pairs += zip_longest(old, new)
-        elif isinstance(old, Node):
-            pairs += [(part, new.__dict__[key]) for key, part in old.__dict__.items() if key != "span"]
-        elif old != new:
-            return False
-    return True
-
-
 @attrs.define(eq=False)
-class _Token:
+class _LaidToken:
     kind: str
     start: int
     end: int
-    bracket: "_Token | None"  # the innermost bracket around the token; for a closer, its opener
+    bracket: "_LaidToken | None"  # the innermost bracket around the token; for a closer, its opener
     # For each line that ends between the previous token and this token, the line's comment or "".
     breaks: tuple[str, ...]
     follows: str  # the kind of the previous token
@@ -105,7 +86,7 @@ class _Token:
 
 
 @attrs.define
-class _Line:
+class _CodeLine:
     level: int
     code: str = ""
     comment: str = ""  # a comment beside code may have several lines
@@ -124,22 +105,22 @@ class _Layout:
         self._alone: set[int] = set()  # tokens that start the only statement in a pair of parentheses
         self._around: dict[int, Node] = {}  # the innermost node that began earlier, apart from blocks
         # Maps the `if` of an `else if` to the `if` that it lines up with.
-        self._first_if: dict[int, _Token] = {}
+        self._first_if: dict[int, _LaidToken] = {}
         # Maps the first token of each continuation line in a block's heading to the heading's first token.
-        self._least_level: dict[int, _Token] = {}
+        self._least_level: dict[int, _LaidToken] = {}
         self._keep_inline_brackets(script)
         self._spread_brackets()
         self._read_tree(script)
 
     # Where lines break.
 
-    def _tidied(self, lexemes: list[Lexeme]) -> Iterator[_Token]:
+    def _tidied(self, lexemes: list[Lexeme]) -> Iterator[_LaidToken]:
         """The tokens, without redundant separators, and with no line break before a comma or a block."""
-        last = _Token("START", 0, 0, None, (), "")
+        last = _LaidToken("START", 0, 0, None, (), "")
         bracket, position, moved = None, 0, tuple[str, ...]()
         for (kind, start, end), after in pairwise([*lexemes, lexemes[-1]]):
             breaks = self._breaks(position, start) if "\n" in self._folded[position:start] else ()
-            token = _Token(kind, start, end, bracket, moved + breaks, last.kind)
+            token = _LaidToken(kind, start, end, bracket, moved + breaks, last.kind)
             position, moved = end, ()
             if token.breaks:
                 if kind == "COMMA":
@@ -148,7 +129,7 @@ class _Layout:
                     token.breaks = ()
                 if bracket and (token.breaks or moved):
                     bracket.is_spread = True
-            elif kind in ("COMMA", "SEMICOLON") and self._is_idle(token, after):
+            elif kind in ("COMMA", "SEMICOLON") and self._is_redundant(token, after):
                 continue
             if kind in _OPENERS:
                 bracket = token
@@ -157,6 +138,7 @@ class _Layout:
             yield (last := token)
 
     def _breaks(self, start: int, end: int) -> tuple[str, ...]:
+        """The value of `breaks` for a token that follows this gap."""
         if "#" not in (gap := self._folded[start:end]):
             return ("",) * gap.count("\n")
         lines = _REST_OF_LINE.finditer(self._folded, start, start + gap.rindex("\n") + 1)
@@ -172,18 +154,18 @@ class _Layout:
     def _column(self, offset: int) -> int:
         return _width(self._text[self._folded.rfind("\n", 0, offset) + 1 : offset])
 
-    def _is_idle(self, separator: _Token, after: Lexeme) -> bool:
+    def _is_redundant(self, separator: _LaidToken, after: Lexeme) -> bool:
         kind, start, _ = after
         ends_line = "\n" in self._folded[separator.end : start]
         if separator.kind == "COMMA":
             return kind in CLOSERS and not ends_line
         if separator.follows in (*_OPENERS, "START"):  # `{;}` is a block, and `{}` a record
             return separator.follows != "START" and kind not in CLOSERS
-        in_parentheses = separator.bracket and separator.bracket.kind not in _BLOCKS
+        in_parentheses = separator.bracket and separator.bracket.kind not in BLOCK_OPENERS
         return kind in (*CLOSERS, "SEMICOLON") or (ends_line and not in_parentheses)
 
     def _keep_inline_brackets(self, script: nodes.Script) -> None:
-        """Around a whole text, `[[x]]` is a chat's inline roll, and `[ [x] ]` is a list."""
+        """Keeps the spacing of brackets around the whole program: `[[x]]` is a roll, but `[ [x] ]` a list."""
         first = next(token for token in self._tokens if token.kind != "SEMICOLON")
         match script.statements:
             case [nodes.List(items=[nodes.List(items=[_]) as inner]) as outer]:
@@ -243,32 +225,32 @@ class _Layout:
             self._first_if[inner.start] = inner if inner.breaks else self._first_if.get(first.start, first)
 
     def _read_modifier(self, part: nodes.Modifier | nodes.Label) -> None:
-        """The spaces in `r !`, `8d6 [fire]` and `succ >= 8` are part of a roll's spelling."""
+        """Keeps the spaces in `r !`, `8d6 [fire]` and `succ >= 8` as typed, since a result echoes them."""
         if isinstance(part, nodes.Label) or part.short:
             self._as_typed.add(part.span.start)
         elif isinstance(test := part.argument, nodes.Test) and test.operator not in ("", "..", *MEMBERSHIPS):
             self._as_typed |= {test.span.start, test.values[0].span.start}
 
-    def _first_of(self, node: Node) -> _Token:
+    def _first_of(self, node: Node) -> _LaidToken:
         return self._at[node.span.start]
 
     # Lines.
 
-    def lines(self) -> list[_Line]:
-        lines, words, level = [_Line(0)], list[str](), 0
+    def lines(self) -> list[_CodeLine]:
+        lines, words, level = [_CodeLine(0)], list[str](), 0
         for token in self._tokens:
             if token.breaks:
                 lines[-1].code, lines[-1].comment = "".join(words), token.breaks[0]
                 words, level = [], self._level(token, level)
                 lines += _lines_above(token, level + (token.kind in CLOSERS), lines[-1])
-                lines.append(_Line(level))
+                lines.append(_CodeLine(level))
             elif words and self._follows_space(token):
                 words.append(" ")
             token.level = level
             words.append(self._spelling(token))
         return lines[:-1] if lines[0].code or lines[0].comment else lines[1:-1]
 
-    def _level(self, token: _Token, level_above: int) -> int:
+    def _level(self, token: _LaidToken, level_above: int) -> int:
         """The indentation of the line that the token opens."""
         node, bracket = self._around.get(token.start), token.bracket
         if bracket and (not node or node.span.start <= bracket.start):
@@ -289,22 +271,22 @@ class _Layout:
         heading = self._least_level.get(token.start)
         return max(level + (not is_flush), heading.level + 2 if heading else 0)
 
-    def _bracket_level(self, bracket: _Token) -> int:
-        """A block lines up with the start of its heading."""
+    def _bracket_level(self, bracket: _LaidToken) -> int:
+        """The indentation that a bracket's closer gets. A block lines up with the start of its heading."""
         if bracket.kind == "BLOCK_OPEN":
             return self._first_of(self._around[bracket.start]).level
         return bracket.level
 
-    def _follows_space(self, token: _Token) -> bool:
+    def _follows_space(self, token: _LaidToken) -> bool:
         if token.start in self._as_typed:
             return self._folded[token.start - 1] == " "
         if token.kind in _NO_SPACE_BEFORE or token.follows in _NO_SPACE_AFTER or token.start in self._glued:
             return False
         if token.kind in CLOSERS and token.bracket:
-            return token.bracket.kind in _BLOCKS and token.follows not in (*_BLOCKS, "SEMICOLON")
+            return token.bracket.kind in BLOCK_OPENERS and token.follows not in (*BLOCK_OPENERS, "SEMICOLON")
         return token.kind != "OPEN" or token.follows not in _CALLED
 
-    def _spelling(self, token: _Token) -> str:
+    def _spelling(self, token: _LaidToken) -> str:
         text = self._text[token.start : token.end]
         if token.kind in ("LABEL", "INDEX_OPEN") and "\n" not in self._folded[token.start : token.end]:
             return text[0] + text[1:-1].strip(" \t") + text[-1]
@@ -316,7 +298,7 @@ class _Layout:
 
 
 def _with_copies_whole(lexemes: list[Lexeme]) -> Iterator[Lexeme]:
-    """Makes one token of each text and each index."""
+    """Merges the tokens of each quoted text, and of each index, into one token."""
     rest = iter(lexemes)
     for kind, start, end in rest:
         depth = int(kind in _COPIED)
@@ -326,37 +308,37 @@ def _with_copies_whole(lexemes: list[Lexeme]) -> Iterator[Lexeme]:
         yield kind, start, end
 
 
-def _belongs_above(token: _Token, last: _Token, next_kind: str) -> bool:
+def _belongs_above(token: _LaidToken, last: _LaidToken, next_kind: str) -> bool:
     """Whether a token that opens a line moves to the end of the line above."""
     if any(token.breaks):
         return False
     if token.kind == "ELSE" and next_kind != "COLON":  # `else:` is the next arm of a `match`
         return bool(last.kind == "BRACE_CLOSE" and last.bracket and last.bracket.is_spread)
-    return token.kind in _BLOCKS or (token.kind in CLOSERS and last is token.bracket)
+    return token.kind in BLOCK_OPENERS or (token.kind in CLOSERS and last is token.bracket)
 
 
-def _opens_line(token: _Token) -> bool:
+def _opens_line(token: _LaidToken) -> bool:
     return bool(token.breaks) or token.follows == "START"
 
 
-def _lines_above(token: _Token, level: int, last: _Line) -> list[_Line]:
+def _lines_above(token: _LaidToken, level: int, last: _CodeLine) -> list[_CodeLine]:
     """The comments and blank lines before a token. No blank line opens or closes a file or a bracket."""
     most_blanks = 1 if token.bracket else 2
-    lines: list[_Line] = []
+    lines: list[_CodeLine] = []
     for is_comment, run in groupby(token.breaks[1:], bool):
         comments = list(run)
         is_first = token.follows in _OPENERS or not (last.code or last.comment)
         if is_comment or lines or not is_first:
             lines += [
-                _Line(level, "", comment) for comment in comments[: None if is_comment else most_blanks]
+                _CodeLine(level, "", comment) for comment in comments[: None if is_comment else most_blanks]
             ]
     while lines and not lines[-1].comment and token.kind in (*CLOSERS, "END"):
         lines.pop()
     return lines
 
 
-def _printed(lines: list[_Line]) -> str:
-    """Comments beside neighbouring lines of one level start in one column."""
+def _printed(lines: list[_CodeLine]) -> str:
+    """Joins the lines. Where neighbouring lines of one level have comments, it aligns the comments."""
     printed: list[str] = []
     for (level, is_beside), run in groupby(
         lines, lambda line: (line.level, bool(line.code and line.comment))

@@ -29,7 +29,7 @@ _MARSHAL_VERSION = 4  # fixed, since the web page's Python reads a table that an
 _Reduction = tuple[str, int, str | None, tuple[int, ...]] | str
 
 
-class _Table(NamedTuple):
+class _ParseTable(NamedTuple):
     states: list[dict[str, Any]]  # for each symbol that can come next, the next state or a `_Reduction`
     first_state: int
     patterns: dict[str, str]  # of the terminals, highest priority first
@@ -99,7 +99,7 @@ class Parser:
         self.end = 0  # the end offset of the last token
 
     def feed(self, terminal: str, start: int, end: int, value: object = None) -> bool:
-        """Takes a token, and says whether it can stand here. After `$END`, `values` holds the result."""
+        """Takes a token, and returns whether it can stand here. After `$END`, `values` holds the result."""
         table, states, starts, values = self.table, self.states, self.starts, self.values
         while True:
             state = states[-1]
@@ -151,7 +151,7 @@ def grammar_text(name: str) -> str:
         return file.read()
 
 
-def _compile(text: str) -> _Table:
+def _compile(text: str) -> _ParseTable:
     try:
         from lark import Lark, __version__
         from lark.utils import sre_parse  # type: ignore[attr-defined]
@@ -183,7 +183,7 @@ def _compile(text: str) -> _Table:
         for character in {""}.union(*firsts.values())
     }
     kept = {_name(symbol.name) for rule in lark.rules for symbol in _with_values(rule) if symbol.is_term}
-    return _Table(states, lalr.start_state, patterns, starting, kept)
+    return _ParseTable(states, lalr.start_state, patterns, starting, kept)
 
 
 def _name(symbol: str) -> str:
@@ -223,12 +223,12 @@ def _first_characters(pattern: Iterable[tuple[Any, Any]]) -> set[str]:
     return {""}
 
 
-def _load(folder: str, name: str) -> _Table | None:
+def _load(folder: str, name: str) -> _ParseTable | None:
     with contextlib.suppress(Exception), open(os.path.join(folder, name), "rb") as file:
         if _is_private(os.stat(folder)) and _is_private(os.fstat(file.fileno())):
             checksum, _, data = file.read().partition(b"\n")
             if checksum == _checksum(data):
-                return _Table(*marshal.loads(data))
+                return _ParseTable(*marshal.loads(data))
     return None
 
 

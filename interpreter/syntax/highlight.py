@@ -1,4 +1,4 @@
-"""Cuts half-typed source into tokens for an editor, and says which parts to colour as what."""
+"""Cuts half-typed source into tokens for an editor, and gives each token its colour."""
 
 import re
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from .grammars import Token
 from .parser import OPENERS, grammar, lex
 from .vocabulary import EXPLOSION_WORDS, RESERVED, RUN_WORDS, STATEMENT_WORDS, fold
 
-Kind = Literal[
+Colour = Literal[
     "comment", "doc", "text", "number", "dice", "modifier", "keyword", "function", "label", "operator"
 ]
 
-_TERMINALS: dict[Kind, str] = {
+_TERMINALS: dict[Colour, str] = {
     "text": "QUOTE QUOTE_CLOSE CHARACTERS CURLY_QUOTE CURLY_CLOSE CURLY_CHARACTERS",
     "number": "NUMBER GLUED_NUMBER",
     "dice": "D GLUED_D GLUED_K NAMED_SIDES SHORT_WITH_DEFAULT SHORT_WITH_VALUE SHORT_REROLL SHORT_EXPLOSION",
@@ -22,7 +22,7 @@ _TERMINALS: dict[Kind, str] = {
     "label": "LABEL",
     "operator": "PLUS MINUS TIMES COMPARE TEST_OPERATOR GLUED_OPERATOR ASSIGN ADD_ASSIGN DOTS",
 }
-_KINDS = {terminal: kind for kind, terminals in _TERMINALS.items() for terminal in terminals.split()}
+_COLOURS = {terminal: colour for colour, terminals in _TERMINALS.items() for terminal in terminals.split()}
 # Maps each terminal that can continue a short form such as `r<-1` to the terminals that it may follow there.
 _IN_SHORT_FORM = {
     "GLUED_OPERATOR": ("SHORT_REROLL", "SHORT_EXPLOSION"),
@@ -30,7 +30,7 @@ _IN_SHORT_FORM = {
     "NUMBER": ("GLUED_K", "GLUED_OPERATOR", "MINUS"),
 }
 _COMMENT = re.compile("#.*")
-_NOTHING = Token.of("NOTHING", "", Span(Source(""), 0, 0))
+NO_TOKEN = Token.of("NOTHING", "", Span(Source(""), 0, 0))
 
 
 def _all_but(pattern: str) -> set[str]:
@@ -59,7 +59,7 @@ def ends_value(token: Token) -> bool:
 def tokenise(text: str) -> Iterator[Token]:
     """The tokens of any source, however wrong or unfinished, without spaces and comments.
 
-    Where the parser would know what can come next, this guesses from the token before. So outside
+    The parser is not used, so the token before is the only guide to what can come next. So outside
     quotes every `{` is a `BLOCK_OPEN`, every `(` an `OPEN`, and every unreserved word a `NAME`.
     """
     source = Source(text)
@@ -84,55 +84,55 @@ def tokenise(text: str) -> Iterator[Token]:
             expected[0] = _AFTER_VALUE if ends_value(token) else _BEFORE_VALUE
 
 
-def colours(text: str) -> list[tuple[int, int, Kind]]:
-    """The start, end and kind of each coloured part of any source, in order and without overlap."""
+def colours(text: str) -> list[tuple[int, int, Colour]]:
+    """The start, end and colour of each coloured part of any source, in order and without overlap."""
     # `Source` would remove these characters, and so shift every offset after them.
     text = re.sub("^\ufeff", " ", text).replace("\r", "\n")
-    parts: list[tuple[int, int, Kind]] = []
-    folded, position, before, kind = fold(text), 0, _NOTHING, None
-    for token, after in pairwise(chain(tokenise(text), [_NOTHING])):
-        if kind := _kind(token, before, kind, after):
+    parts: list[tuple[int, int, Colour]] = []
+    folded, position, before, colour = fold(text), 0, NO_TOKEN, None
+    for token, after in pairwise(chain(tokenise(text), [NO_TOKEN])):
+        if colour := _colour_of(token, before, colour, after):
             start = token.span.start + 1 if token.type == "FIELD" else token.span.start
             parts += _comments(folded, position, start)
-            if parts and parts[-1][1:] == (start, kind):
+            if parts and parts[-1][1:] == (start, colour):
                 start = parts.pop()[0]
             position = token.span.end
-            parts.append((start, position, kind))
+            parts.append((start, position, colour))
         before = token
     return [*parts, *_comments(folded, position, len(text))]
 
 
-def _comments(folded: str, start: int, end: int) -> Iterator[tuple[int, int, Kind]]:
-    """Texts and labels are coloured, so between coloured parts every `#` opens a comment."""
+def _comments(folded: str, start: int, end: int) -> Iterator[tuple[int, int, Colour]]:
+    """The comments between two coloured parts. Such a gap has no text or label, so every `#` opens one."""
     for found in _COMMENT.finditer(folded, start, end):
         yield *found.span(), "doc" if found[0].startswith("##") else "comment"
 
 
-def _kind(token: Token, before: Token, kind_before: Kind | None, after: Token) -> Kind | None:
-    if token.type == "NAME" and after.type != "COLON" and _stands_for_a_word(token, before, kind_before):
+def _colour_of(token: Token, before: Token, colour_before: Colour | None, after: Token) -> Colour | None:
+    if token.type == "NAME" and after.type != "COLON" and _stands_for_a_word(token, before, colour_before):
         return "modifier" if token in RUN_WORDS else "keyword"
     if token.type in ("NAME", "FIELD"):
         return "function" if after.type == "OPEN" or before.type == "RULE" else None
     if token.type == "NUMBER" and after.type in ("GLUED_D", "GLUED_K"):
         return "dice"
-    if kind_before == "dice" and (
+    if colour_before == "dice" and (
         token.type == "GLUED_NUMBER" or before.type in _IN_SHORT_FORM.get(token.type, ())
     ):
         return "dice"
     if after.type == "COLON" and token.type not in ("ELSE", "TRUTH") and token.type.lower() in RESERVED:
         return None  # a record's field may have any name
-    return _KINDS.get(token.type)
+    return _COLOURS.get(token.type)
 
 
-def _stands_for_a_word(name: Token, before: Token, kind_before: Kind | None) -> bool:
+def _stands_for_a_word(name: Token, before: Token, colour_before: Colour | None) -> bool:
     """Whether a name is a keyword or modifier here.
 
     An unreserved word, such as `count`, is special only where no name could stand.
     """
-    if name in ("highest", "lowest") and before in ("keep", "drop", "for") and kind_before:
+    if name in ("highest", "lowest") and before in ("keep", "drop", "for") and colour_before:
         return True
     if name == "break":
         return before.type in ("BLOCK_OPEN", "NEWLINE", "SEMICOLON", "THEN", "ELSE", "COLON")
-    awaits_value = kind_before == "modifier" and before not in (*EXPLOSION_WORDS, "once")
+    awaits_value = colour_before == "modifier" and before not in (*EXPLOSION_WORDS, "once")
     follows_value = ends_value(before) and not awaits_value and before != "within"
     return follows_value and name in (*RUN_WORDS, *STATEMENT_WORDS)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Set
 from fractions import Fraction
+from itertools import zip_longest
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import attrs
@@ -33,11 +34,22 @@ class Node(_Fields):
         attrs.frozen(cls, auto_attribs=True, slots=False, eq=False, repr=False)._form = form
 
     def parts(self) -> dict[str, Any]:
+        """The node's fields by name, without `span`."""
         names: tuple[str, ...] = self.__match_args__
         return {name: getattr(self, name) for name in names[1:]}
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self.parts() == other.parts()
+        pairs: list[tuple[Any, Any]] = [(self, other)]  # a loop, since recursion overflows on a deep tree
+        for ours, theirs in pairs:
+            if ours is theirs:
+                continue
+            if isinstance(ours, Node) and type(theirs) is type(ours):
+                pairs += zip(vars(ours).values(), vars(theirs).values(), strict=True)
+            elif type(ours) is type(theirs) is tuple:
+                pairs += zip_longest(ours, theirs)
+            elif isinstance(ours, Node) or isinstance(theirs, Node) or ours != theirs:
+                return False
+        return True
 
     def __hash__(self) -> int:
         return hash(tuple(self.parts().values()))
@@ -349,7 +361,7 @@ def is_break(node: Node) -> bool:
 
 
 def root_of(path: Node) -> Node:
-    """What a chain of fields and indexes starts from."""
+    """The node that a chain of fields and indexes starts from: `a`, for `a.b[1]`."""
     while isinstance(path, (Field, Index)):
         path = path.owner
     return path

@@ -25,13 +25,13 @@ from .vocabulary import EXPLOSION_WORDS, MEMBERSHIPS, RESERVED, RUN_WORDS, fold,
 _Nodes = tuple[Any, ...]
 Lexeme = tuple[str, int, int]  # a token's terminal, start and end
 
-_BLOCK_OPENERS = ("BLOCK_OPEN", "BRANCH_OPEN")
+BLOCK_OPENERS = {"BLOCK_OPEN", "BRANCH_OPEN"}
 OPENERS = {"OPEN", "GLUED_OPEN", "LIST_OPEN", "RECORD_OPEN", "FACES_OPEN", "HOLE_OPEN", "INDEX_OPEN"}
-OPENERS.update(_BLOCK_OPENERS)
+OPENERS.update(BLOCK_OPENERS)
 CLOSERS = {"CLOSE", "LIST_CLOSE", "BRACE_CLOSE"}
 NEEDS_MORE = {  # a statement goes on past a line end after these
     *("PLUS", "MINUS", "TIMES", "COMPARE", "TEST_OPERATOR", "MEMBERSHIP", "VS", "DOTS", "AND", "OR", "NOT"),
-    *("COMMA", "COLON", "ASSIGN", "ADD_ASSIGN", "THEN", "ELSE", *_BLOCK_OPENERS),
+    *("COMMA", "COLON", "ASSIGN", "ADD_ASSIGN", "THEN", "ELSE", *BLOCK_OPENERS),
 }
 CONTINUATION = re.compile(r"(then|and|or|else(?! *:)|for +(highest|lowest)(?! +in\b))\b")
 _DEFINITION = re.compile(r"rule +(?!d\{|match\b|if\b)\w+ *(\([^()]*\) *)?(=(?!=)|\{)")
@@ -105,7 +105,7 @@ def _statements_in(
         elif terminal == "NEWLINE":
             if previous in ("PLUS", "MINUS"):
                 _check_increment(Span(source, parser.end - 2, parser.end), folded)
-            in_brackets = brackets and brackets[-1][0] not in _BLOCK_OPENERS
+            in_brackets = brackets and brackets[-1][0] not in BLOCK_OPENERS
             if in_brackets or previous in NEEDS_MORE or CONTINUATION.match(folded, end):
                 continue
         # A line end that the parser refuses is still allowed before a `{`, or at the end of the text.
@@ -223,7 +223,7 @@ class Builder:
         return node
 
     def chain(self, span: Span, *symbols: Any) -> Node:
-        """A chain is flat, so that a long sum is not a deep tree."""
+        """Makes one flat node of all the operands, so that a long sum is not a deep tree."""
         return nodes.Chain(span, symbols[::2], symbols[1::2])
 
     disjunction = conjunction = sum = product = chain
@@ -354,7 +354,7 @@ def script_doc(source: Source, folded: str, first: int | None) -> str:
 
 
 def _without_inline_brackets(statements: _Nodes) -> _Nodes:
-    """Chat tools put a whole roll in `[[...]]`. The brackets stay only around a list, record or text."""
+    """Strips the `[[...]]` that chat tools put around a roll, unless it holds a list, record or text."""
     match statements:
         case [nodes.List(items=[nodes.List(items=[inside]) as inner]) as outer]:
             is_data = isinstance(inside, (nodes.List, nodes.Record, nodes.Text))
@@ -412,7 +412,7 @@ def _may_be_statement(node: Node) -> bool:
     """
     if isinstance(node, (*nodes.STATEMENTS, nodes.If, nodes.Match)) or nodes.is_break(node):
         return True
-    return type(node) is nodes.Call and node.callee == nodes.Name(node.span, "error")
+    return type(node) is nodes.Call and type(node.callee) is nodes.Name and node.callee.name == "error"
 
 
 def _check_statements(statements: tuple[Node, ...], folded: str) -> None:

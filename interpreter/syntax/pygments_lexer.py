@@ -27,7 +27,7 @@ class DiceLexer(Lexer):
     filenames: ClassVar[list[str]] = ["*.dice"]
 
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
-        # Pygments imports every plug-in to look for any language, and that should load no parser.
+        # Pygments imports every plug-in to look for any language, so this import waits until it is needed.
         from .highlight import colours
 
         position = 0

@@ -31,6 +31,19 @@ def test_unseeded_dice_map_the_systems_bytes_evenly(sides, monkeypatch):
     assert Counter(dicelang.roll(f"{each * sides}d{sides}").faces) == dict.fromkeys(range(1, sides + 1), each)
 
 
+@pytest.mark.parametrize("sides", [6, 171, 300])
+@pytest.mark.parametrize("count", [1, 7])
+def test_unseeded_dice_that_are_drawn_ahead_are_fair(count, sides):
+    faces = dicelang.roll(f"{count}d{sides} times({21_000 // count})").faces
+    assert len(faces) == 21_000 and set(faces) == set(range(1, sides + 1))
+    assert chi_squared(faces, sides) < sides + 15 * (2 * sides) ** 0.5
+
+
+def test_unseeded_dice_of_many_kinds_keep_to_their_sides():
+    faces = dicelang.roll("[d(n) for n in 1..600]").faces
+    assert all(1 <= face <= sides for sides, face in enumerate(faces, 1)) and len(faces) == 600
+
+
 def test_threads_never_share_a_face():
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
