@@ -397,13 +397,14 @@ class Compiler:
         self.cost += EVENT_COST
         known, read = node.term, None if node.term else Mark("read", node.span)
         arguments, make_term, logs = list(map(self.compile, node.arguments)), node.notation.term, self.logs
+        varying = max([n for n, it in enumerate(node.arguments, 1) if type(it) is not ir.Const], default=0)
 
         def evaluate(frame: Frame, run: RollState) -> Value:
             try:
                 term = known
                 if term is None:
                     values = _values(arguments, frame, run)
-                    term = cached(make_term, run, values)
+                    term = cached(make_term, run, values, varying)
                     run.log.append((read, 0, values))
                 dice = run.roll(term, logs)
             except DiceError as error:

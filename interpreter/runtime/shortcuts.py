@@ -22,6 +22,7 @@ from .state import Evaluate, Frame, RollState, Run
 from .trampoline import drive
 
 _MOST_MEMOIZED = 200  # results for one place in the program
+_DEAREST_CACHED = 2_000  # steps; a dearer term may have too many faces to keep
 _WHOLE = frozenset({int})
 
 
@@ -172,18 +173,22 @@ def _is_free(field: Value) -> bool:
     return type(field) is Truth or (type(field) is int and -SMALL < field < SMALL)
 
 
-def cached(make: Callable[[Meter, Sequence[Value]], Any], run: Meter, values: list[Value]) -> Any:
-    """Makes a `Term` or a `Plan`, or reuses the one that was made from the same numbers and limits."""
-    if len(values) > 8 or not _WHOLE.issuperset(map(type, values)):
+def cached(make: Callable[..., Any], run: Meter, values: list[Value], varying: int | None = None) -> Any:
+    """Makes a `Term` or a `Plan`, or reuses the one that was made from the same numbers and limits.
+
+    Only the first `varying` values differ between calls with this `make`. The others are constants.
+    """
+    if len(key := values[:varying]) > 8 or not _WHOLE.issuperset(map(type, key)):
         return make(run, values)
-    cell = _cell(make, *values)
+    cell = _cell(make, *key)
     made, cost, limits = cell[0]
     if limits is run.limits and cost <= run.steps:
         run.steps -= cost
         return made
     before = run.steps
     made = make(run, values)
-    cell[0] = made, before - run.steps, run.limits
+    if before - run.steps <= _DEAREST_CACHED:
+        cell[0] = made, before - run.steps, run.limits
     return made
 
 

@@ -138,6 +138,11 @@ def test_a_term_made_under_other_limits_is_not_reused():
     assert [cached(make, Meter(Limits(depth=depth), 10), [1]) for depth in (5, 2)] == [5, 2]
 
 
+def test_terms_with_other_constant_faces_are_not_mixed_up():
+    rules = "rule a(n) = (n)d{1, 1}; rule b(n) = (n)d{5, 5}; rule c(n) = 2d{n, n}; "
+    assert dicelang.roll(rules + "[a(2), b(2), a(3), c(2), c(3)]").value == [2, 10, 3, 4, 6]
+
+
 def doubled(first, step):
     return f"let x = {first}\n" + f"let x = {step}\n" * 60 + "x"
 
