@@ -35,9 +35,9 @@ from ..runtime.random import choose_source
 from ..source import Source
 from ..syntax import nodes
 from ..trace import Figure
-from .program import Parts, Program, Variables, checked_variables
+from .program import Parts, Program
 from .result import Result
-from .run import ExampleResult, run_examples
+from .run import ExampleResult, Variables, checked_variables, run_examples
 
 if TYPE_CHECKING:
     from .message import Message
@@ -52,13 +52,13 @@ _Key = str | tuple[str, Dialect]  # a program's text, with its dialect if the ca
 _SHORT = 60
 
 
-class Scope:
+class EngineBase:
     """The methods that an `Engine` and a `Ruleset` share.
 
     For a ruleset, `outer` is the layer whose names its programs can use.
     """
 
-    _files: tuple[RulesetText, ...] = ()  # they stand before each of its texts
+    _files: tuple[RulesetText, ...] = ()  # their statements come before each text
 
     def __init__(self, environment: Environment, outer: Layer | None, dialect: Dialect | None) -> None:
         self._environment, self._outer = environment, outer
@@ -68,11 +68,12 @@ class Scope:
         self._seen_once: Cache[_Key, None] = Cache()
 
     def translate(self, text: str, dialect: Dialect | None = None) -> str:
-        """The dicelang text that is rolled for a text in a dialect."""
-        return self._translated(self._environment.source_of(text), dialect).text
+        """Translate a dialect's text into the dicelang text that would be rolled."""
+        return self._translated(text, dialect).text
 
-    def _translated(self, source: Source, dialect: Dialect | None) -> Source:
-        return translate(source, self._dialect_for(dialect), self._environment.limits)
+    def _translated(self, text: str, dialect: Dialect | None) -> Source:
+        environment = self._environment
+        return translate(environment.source_of(text), self._dialect_for(dialect), environment.limits)
 
     def _dialect_for(self, asked: Dialect | None) -> Dialect:
         return (self._dialect or "dicelang") if asked is None else _known(asked)
@@ -83,7 +84,7 @@ class Scope:
         *,
         dialect: Dialect | None = None,
         files: FilePath | Iterable[FilePath] = (),
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
     ) -> Program:
         """Parse and check a text once.
 
@@ -94,8 +95,7 @@ class Scope:
         if files or rulesets or self._files or type(text) is not str:
             paths = [files] if isinstance(files, (str, os.PathLike)) else files
             read = (*self._files, *[read_named_file(path, environment.limits) for path in paths])
-            source = environment.source_of(text)
-            source = self._translated(source, dialect) if text or not read else source
+            source = self._translated(text, dialect if text or not read else "dicelang")
             parts = Parts(source, read, layers=layers_of(rulesets))
             return Program(Compilation(environment), self._outer, parts)
         key = text if dialect is None else (text, dialect)
@@ -103,16 +103,15 @@ class Scope:
             return program
         compilation, program = Compilation(environment), self._changeable.get(key)
         if program is None or not compilation.unchanged(program._sources):
-            source = self._translated(environment.source_of(text), dialect)
+            source = self._translated(text, dialect)
             program = Program(compilation, self._outer, Parts(source))
             if len(text) < _SHORT and key not in self._seen_once:
                 # Cache a short text only the second time: most never recur, and caching costs more than
                 # compiling twice.
                 self._seen_once.put(key, None, 0)
             else:
-                cache = (
-                    self._changeable if any(map(environment.can_change, program._sources)) else self._fixed
-                )
+                can_change = any(map(environment.can_change, program._sources))
+                cache = self._changeable if can_change else self._fixed
                 cache.put(key, program, max(len(text), len(source.text)) + compilation.size)
         return program
 
@@ -122,7 +121,7 @@ class Scope:
         variables: Variables | None = None,
         *,
         dialect: Dialect | None = None,
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
         seed: int | str | None = None,
         rng: Random | None = None,
         dice: Iterable[int | Fraction | float | str] | None = None,
@@ -145,7 +144,7 @@ class Scope:
         variables: Variables | None = None,
         *,
         dialect: Dialect | None = None,
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
         seed: int | str | None = None,
         rng: Random | None = None,
         dice: Iterable[int | Fraction | float | str] | None = None,
@@ -153,14 +152,13 @@ class Scope:
         """Roll each `[[...]]` in a message, and a dialect's `/roll` lines, within one text's limits."""
         from .message import roll_message
 
-        environment, layers, dialect = self._environment, layers_of(rulesets), self._dialect_for(dialect)
-        text, compilation = environment.source_of(prose).text, Compilation(environment)
+        layers, compilation = layers_of(rulesets), Compilation(self._environment)
 
         def compile(source: Source) -> Program:
             return Program(compilation, self._outer, Parts(source, self._files, layers=layers))
 
-        variables, source = checked_variables(variables), choose_source(seed, rng)
-        return roll_message(text, dialect, compile, environment.limits, variables, source, dice)
+        dialect, source = self._dialect_for(dialect), choose_source(seed, rng)
+        return roll_message(self._environment, prose, dialect, compile, variables, source, dice)
 
     def start(
         self,
@@ -168,7 +166,7 @@ class Scope:
         variables: Variables | None = None,
         *,
         dialect: Dialect | None = None,
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
         seed: int | str | None = None,
         rng: Random | None = None,
         own_dice: bool = False,
@@ -191,7 +189,7 @@ class Scope:
         variables: Variables | None = None,
         *,
         dialect: Dialect | None = None,
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
         given: str | None = None,
         field: str | None = None,
         estimate: bool = False,
@@ -215,7 +213,7 @@ class Scope:
         variables: Variables | None = None,
         *,
         dialect: Dialect | None = None,
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
         given: str | None = None,
         field: str | None = None,
         rolls: int = ROLLS,
@@ -245,7 +243,7 @@ class Scope:
         figure: Figure | None = None,
         *,
         dialect: Dialect | None = None,
-        rulesets: Iterable["Scope"] = (),
+        rulesets: Iterable["EngineBase"] = (),
         given: str | None = None,
         field: str | None = None,
         estimate: bool = False,
@@ -259,7 +257,7 @@ class Scope:
         """
         from .sweep import checked_grid
 
-        rulesets = [rulesets] if isinstance(rulesets, Scope) else list(rulesets)
+        rulesets = [rulesets] if isinstance(rulesets, EngineBase) else list(rulesets)
         compile = partial(self.compile, dialect=dialect, rulesets=rulesets)
         limits = self._environment.limits
         options = exact_first(limits, estimate, given=given, field=field, tolerance=tolerance)
@@ -268,10 +266,10 @@ class Scope:
             return grid.sweep(figure, progress)
 
 
-def layers_of(rulesets: Iterable[Scope]) -> tuple[Layer, ...]:
+def layers_of(rulesets: Iterable[EngineBase]) -> tuple[Layer, ...]:
     layers = []
-    for ruleset in [rulesets] if isinstance(rulesets, Scope) else rulesets:
-        if not isinstance(ruleset, Scope) or ruleset._outer is None:
+    for ruleset in [rulesets] if isinstance(rulesets, EngineBase) else rulesets:
+        if not isinstance(ruleset, EngineBase) or ruleset._outer is None:
             raise TypeError("rulesets must be a list of what `load` and `loads` give")
         layers.append(ruleset._outer)
     return tuple(layers)
@@ -283,7 +281,7 @@ def _known(dialect: Dialect) -> Dialect:
     return dialect
 
 
-class Engine(Scope):
+class Engine(EngineBase):
     """A host's settings. It is safe to share between threads.
 
     `paths` are the folders whose `.dice` files a text may use, and `loader(name)` is asked before them.
@@ -336,7 +334,7 @@ class Engine(Scope):
     def check(
         self, name_or_path: FilePath, *, rulesets: Iterable["Ruleset"] = ()
     ) -> tuple[DiceError | DiceWarning, ...]:
-        """All the faults that can be found in a file without rolling, in order. It sees the `rulesets`."""
+        """Every fault that can be found in a file without rolling, in order. The file sees `rulesets`."""
         return diagnose(self._environment, self._find(name_or_path), modules_of(layers_of(rulesets))).faults
 
     def test(self, name_or_path: FilePath, *, timeout: float | None = None) -> tuple[ExampleResult, ...]:
@@ -371,7 +369,7 @@ class UnknownRule(KeyError):
         return " ".join(self.args[1:])
 
 
-class Ruleset(Scope, Mapping[str, "Rule"]):
+class Ruleset(EngineBase, Mapping[str, "Rule"]):
     """A mapping from names to a file's rules, as they were when the file was loaded.
 
     A text that is compiled through the ruleset can use the file's names unqualified.

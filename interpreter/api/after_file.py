@@ -1,10 +1,10 @@
 """Lets a front end put a file that it holds as text before each program, as `--file` does."""
 
 from ..loader import RulesetText
-from . import Engine, Scope
+from . import Engine, EngineBase
 
 
-class AfterFile(Scope):
+class AfterFile(EngineBase):
     """Unlike a ruleset's, the file's statements run at each roll, so its `let`s may roll dice."""
 
     def __init__(self, engine: Engine, name: str, text: str) -> None:

@@ -1,6 +1,6 @@
 """`Message`: rolls each `[[...]]` of a message within shared limits, and puts the results in its prose."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,8 @@ from ..dialects.message import MessagePart, MessageReader, kept_hidden
 from ..errors import DiceError
 from ..escaping import StyleName
 from ..host_values import MISSING, look_up, native
-from ..limits import Limits, within_stack
+from ..limits import within_stack
+from ..loader import Environment
 from ..render import Renderable
 from ..render.roll import render_message
 from ..runtime.random import UNSEEDED, FaceSource, GivenFaces
@@ -18,7 +19,7 @@ from ..source import Source, Span
 from ..values import Value, as_number, literal
 from .program import Program
 from .result import Result
-from .run import evaluate, new_run
+from .run import Variables, checked_variables, evaluate, new_run
 
 
 @dataclass(frozen=True, repr=False, slots=True)
@@ -44,25 +45,26 @@ class Message(Renderable):
 
 
 def roll_message(
-    text: str,
+    environment: Environment,
+    prose: str,
     dialect: Dialect,
     compile: Callable[[Source], Program],
-    limits: Limits,
-    variables: Mapping[str, Any],
+    variables: Variables | None,
     source: FaceSource | None,
-    dice: Any,
+    dice: Any = None,
 ) -> Message:
     """Rolls each roll of a message in order. All the rolls share the `dice`, `steps` and `advice` limits."""
+    text, limits, values = environment.source_of(prose).text, environment.limits, checked_variables(variables)
 
     def can_roll(words: str) -> bool:
         try:
             program = compile(Source(words))
         except DiceError as error:  # words that name a faulty or refused macro are meant as a roll
             return error.code in ("refused", "limit") or bool(error.file)
-        return all(look_up(variables, name) is not MISSING for name in {*program.inputs} & {*words.split()})
+        return all(look_up(values, name) is not MISSING for name in {*program.inputs} & {*words.split()})
 
     with kept_hidden():
-        reader = MessageReader(text, dialect, limits, variables, can_roll)
+        reader = MessageReader(text, dialect, limits, values, can_roll)
     programs = []
     for found in reader.rolls:
         with kept_hidden(found.place):
@@ -72,7 +74,7 @@ def roll_message(
     results = []
     steps, faces, adviser = limits.steps, list[Value](), None
     for found, program in zip(reader.rolls, programs, strict=True):
-        run = new_run(limits, variables, given.draw if given else source or UNSEEDED, mains)
+        run = new_run(limits, values, given.draw if given else source or UNSEEDED, mains)
         run.steps, run.faces, run.adviser, first = steps, faces, adviser, len(faces)
         with kept_hidden(found.place):
             value = evaluate(run, program._main)

@@ -297,7 +297,7 @@ class Pending(Renderable):
         root = Tracer(log, summed).tree(program.script.span, None)
         variables = variables_read(log)
         view = RollView(
-            program._echo, program._remark, root, program._inputs, None, variables, self._unlogged
+            program._echo, program._remark, root, program._input_spans, None, variables, self._unlogged
         )
         if self._choice and {Dice, tuple}.issuperset(map(type, self._values)):
             view._subsets = partial(_subsets, self._choice)

@@ -24,9 +24,7 @@ from ..syntax.nodes import free_paths, names_in, reached
 from ..syntax.vocabulary import fold
 from ..values import PlainRule, Record, RuleValue, literal, rules_in
 from .result import Result
-from .run import NO_VARIABLES, ExampleResult, evaluate, new_run, run_examples
-from .run import Variables as Variables
-from .run import checked_variables as checked_variables
+from .run import NO_VARIABLES, ExampleResult, Variables, checked_variables, evaluate, new_run, run_examples
 from .spelling import narrowed, spelled, unparsed, with_lets
 
 if TYPE_CHECKING:
@@ -53,13 +51,10 @@ class Parts(NamedTuple):
 class Program(ir.Rollable, PlainRule):
     """Made by `compile`, or from a rule value. It never changes, so threads may share it."""
 
-    _is_closure = False  # true for a program made from a rule value; it keeps that value's `_label`
+    _is_closure = False  # whether the program was made from a rule value, whose `_label` it then keeps
 
     def __init__(self, compilation: Compilation, outer: Layer | None, parts: Parts) -> None:
-        """`outer` is the ruleset whose `compile` was called, if any.
-
-        Names in `parts.layers` shadow its names.
-        """
+        """`outer` is the ruleset whose `compile` was called, if any. `parts.layers` shadow its names."""
         environment = self._environment = compilation.environment
         self._outer, self._parts, self._limits = outer, parts, environment.limits
         text, files, predefined, before, layers = parts
@@ -75,7 +70,7 @@ class Program(ir.Rollable, PlainRule):
                 name: Predefined(None, rule=given._main) if isinstance(given, Program) else given
                 for name, given in predefined.items()
             }
-        module = self._module = compilation.check(script, self._seen(), predefined)
+        module = self._module = compilation.check(script, self._layer_modules(), predefined)
         if not module.has_value:
             end = script.span._replace(start=script.span.end)
             raise CheckError(
@@ -88,8 +83,8 @@ class Program(ir.Rollable, PlainRule):
             module.home = home._replace(outer=outer, layers=layers, predefined=given, is_ruleset=False)
         self._edition, self._renamed = current_edition(), script.span.source.renamed
 
-    def _seen(self) -> Sequence[Module]:
-        """The rulesets whose names it sees unqualified."""
+    def _layer_modules(self) -> Sequence[Module]:
+        """The rulesets whose names the program can use unqualified."""
         layers = self._parts.layers
         return modules_of((self._outer, *layers) if self._outer else layers)
 
@@ -117,7 +112,7 @@ class Program(ir.Rollable, PlainRule):
     @property
     def ruleset_scripts(self) -> tuple[nodes.Script, ...]:
         """The syntax trees of the rulesets whose names it sees unqualified."""
-        return tuple([module.script for module in self._seen()])
+        return tuple([module.script for module in self._layer_modules()])
 
     def roll(
         self,
@@ -216,7 +211,7 @@ class Program(ir.Rollable, PlainRule):
         return "; ".join([unparsed(node) for node in self._shown if not isinstance(node, hidden)])
 
     @cached_property
-    def _inputs(self) -> list[Span]:
+    def _input_spans(self) -> list[Span]:
         return [node.span for node in self._shown if type(node) is nodes.Input]
 
     @cached_property
@@ -335,10 +330,7 @@ class Closure(Program):
 
     @cached_property
     def _label(self) -> str:  # type: ignore[override]
-        """The source that a trace shows.
-
-        It binds no constants, and no lists or records, which may be private.
-        """
+        """The source that a trace shows. It omits constants, lists and records, which may be private."""
         captured = zip(self.original.procedure.captures, self.original.captured, strict=True)
         shown = [name for name, value in captured if type(value) not in (tuple, Record)]
         return with_lets({name: self._names[name] for name in shown}, [self._node], literal)

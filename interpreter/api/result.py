@@ -167,7 +167,7 @@ class Result(Renderable):
         closing, program = self._closing, self._program
         variables = self._variables() if self._parts or program._main.reads_inputs else {}
         compared = closing and (to_plain(closing[0]), closing[1], to_plain(closing[2]))
-        return RollView(program._echo, program._remark, self.trace, program._inputs, compared, variables)
+        return RollView(program._echo, program._remark, self.trace, program._input_spans, compared, variables)
 
     @_pickled
     def _variables(self) -> Mapping[Span, Any]:
@@ -238,7 +238,7 @@ class Result(Renderable):
         """Stand-ins replace the program and the run, which may hold a host's functions."""
         parts = self._parts or {"dice": self.dice, "trace": self.trace, "_stored": self._stored()}
         shown, run = (
-            {name: getattr(self._program, name) for name in ("_echo", "_inputs", "_remark")},
+            {name: getattr(self._program, name) for name in ("_echo", "_input_spans", "_remark")},
             self._run,
         )
         return None, {

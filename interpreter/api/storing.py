@@ -225,7 +225,7 @@ class Reached:
         self._ran |= {made.span: made.body in ran for made in map(ir.rule_made_by, ran) if made}
         layers = in_order(program._parts.layers)
         self._below = {layer.module: modules_of(layer.below) for layer in layers}
-        self._below[self._main] = program._seen()
+        self._below[self._main] = program._layer_modules()
         self._defined: dict[tuple[Module, str], list[nodes.Node]] = defaultdict(list)
         for module in self._below:
             for node in module.script.statements:

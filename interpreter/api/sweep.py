@@ -19,8 +19,9 @@ from ..render.tables import render_sweep
 from ..tally import Tally, are_numbers, fields
 from ..trace import Figure
 from .odds import Cell, find_odds
-from .program import Program, Variables
-from .variables import MOST_FIGURES, labelled, refuse_idle, with_fields
+from .program import Program
+from .run import Variables
+from .variables import MOST_FIGURES, labelled, refuse_unread, with_fields
 
 
 class Sweep(Renderable):
@@ -221,7 +222,7 @@ def checked_grid(
             with time_limit(None, program.script.span):  # it raises if compiling has used up the time
                 programs.append((label, program))
     grid = Grid(programs, values, variables, options)
-    refuse_idle(values, [program for _, program in programs], variables, values)
+    refuse_unread(values, [program for _, program in programs], variables, values)
     return grid
 
 

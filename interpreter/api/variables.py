@@ -123,7 +123,7 @@ def _is_range(node: nodes.Node) -> bool:
 
 
 def labelled(value: Any) -> Any:
-    """How a value is shown: a program as its text without definitions, and anything else as it is."""
+    """Replaces a program with its text, without its definitions. Any other value is returned as it is."""
     program: Any = value
     return " ".join(program._echo.split()) if isinstance(value, Rollable) else value
 
@@ -141,9 +141,10 @@ def _path(node: ir.Expression) -> tuple[str, ...]:
 
 
 def needed_values(program: Any) -> dict[str, str]:
-    """What a form asks for, each with its spelling in the user's text.
+    """Maps each name that a form should ask for to its spelling in the user's text.
 
-    That is each variable; or, where it has no default and only fields of it are read, those, as `hero.dex`.
+    A form asks for each variable. But if a variable has no default, and the program reads only its fields,
+    the form asks for those fields, such as `hero.dex`.
     """
     names, inner, spelled = program.inputs, set[ir.Expression](), dict[tuple[str, ...], str]()
     for node in walk([program._main], lambda rule: True) if names else ():
@@ -174,6 +175,11 @@ def with_fields(variables: Mapping[str, Any], values: Mapping[str, Any]) -> dict
     return merged
 
 
+def statements_of(program: Any) -> list[nodes.Node]:
+    """The top-level statements of a program's layers, and then the program's own."""
+    return [node for script in (*program.ruleset_scripts, program.script) for node in script.statements]
+
+
 def overridden(name: str, definition: nodes.Node | None) -> CheckError:
     return CheckError(
         f"A `let`, a rule or a macro overrides the variable {quote(name)}, so its value would not be used.",
@@ -183,7 +189,7 @@ def overridden(name: str, definition: nodes.Node | None) -> CheckError:
     )
 
 
-def refuse_idle(
+def refuse_unread(
     names: Iterable[str],
     programs: Iterable[Any],
     variables: Mapping[str, Any],
@@ -209,8 +215,8 @@ def refuse_idle(
         if name in read or ("." in name and any(name in needed_values(program) for program in readers)):
             continue
         for program in readers:
-            every = [n for script in (program.script, *program.ruleset_scripts) for n in script.statements]
-            defined = [n for n in every if isinstance(n, nodes.Let | nodes.Rule) and n.name == name]
+            statements = (*program.script.statements, *statements_of(program))  # blame its own text first
+            defined = [n for n in statements if isinstance(n, nodes.Let | nodes.Rule) and n.name == name]
             if defined or name in program._parts.predefined:
                 raise overridden(name, defined[0] if defined else None)
         message = f"No text reads a variable {quote(name)}, so its value would change nothing."

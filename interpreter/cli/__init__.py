@@ -13,7 +13,6 @@ from typing import Any, BinaryIO
 
 from .. import CheckError, DiceError, View, __version__, escaping
 from ..errors import quote
-from ..host_values import generator_for
 from . import console, settings
 from .console import UsageError
 
@@ -71,12 +70,14 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _roll(args: Namespace) -> None:
-    dice = None if args.dice is None else settings.parse_faces(args.dice)
     compile = settings.compiler_for(args)
     program = compile(" ".join(args.texts), dialect=args.dialect)
-    variables = settings.read_variables(args, compile, [program], {})[0] if args.set or args.vars else {}
+    dice, rng, variables = args.dice, args.rng, dict[str, Any]()
+    if args.set or args.vars:
+        from .variables import read_variables
+
+        variables, _ = read_variables(args, compile, [program], {})
     console.warn(program.warnings)
-    rng = None if args.seed is None else generator_for(args.seed)
     given: dict[str, Any] = {"rng": rng, "dice": dice, "choices": args.choices}
     view: View = "line" if args.brief else "steps" if args.explain else "result" if args.quiet else "summary"
     for number in range(args.times or 1):
@@ -110,10 +111,7 @@ def _odds(args: Namespace) -> None:
 
 
 def _dice_files(folder: str) -> Iterator[str]:
-    """The `.dice` files under a folder.
-
-    Hidden entries, like `.venv` or an editor's lock file, are skipped.
-    """
+    """The `.dice` files under a folder, except hidden ones such as an editor's, or those in `.venv`."""
     for top, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         yield from (os.path.join(top, name) for name in names if name.endswith(".dice") and name[0] != ".")

@@ -128,10 +128,7 @@ class Menu:
         return f"{wanted}: " if self.best is None else f"{wanted} (Enter takes the best): "
 
     def ask(self) -> int:
-        """Returns the index of the option that the user types.
-
-        If several options match, the best is taken.
-        """
+        """Returns the index of the option that the user types, or of the best one if several match."""
         while (typed := _read_answer(self._prompt()).strip()) == "?":
             print("\n".join(self.lines(in_full=True)))
         if not typed:
@@ -149,7 +146,7 @@ class Menu:
         return best_first(found, self._worths, self.best)[0]
 
     def _named(self, words: list[str]) -> list[int]:
-        """The options that have exactly these words, in any order; or else the one that starts with them."""
+        """The options that have exactly these words, in any order. A unique prefix also names an option."""
         options = list(enumerate(self._words))
         found = [index for index, option in options if option == words]
         found = found or [index for index, option in options if sorted(option) == sorted(words)]

@@ -23,6 +23,7 @@ from ..render import tables
 from ..render.rows import FIGURES, ODDS_VIEWS, SWEEP_VIEWS, Column, SweepTable, caption, caveats, subject
 from . import console, settings
 from .console import UsageError
+from .variables import read_variables
 
 _ESTIMATE_NOTE = "note: the exact odds are past the `odds` limit{}, so this is an estimate by simulation."
 # `:help odds` shows this, and `:odds` takes only the options that it lists.
@@ -58,7 +59,7 @@ class OddsCommand:
         known: Mapping[str, Any],
         style: Style,
     ) -> None:
-        variables, sweeps = settings.read_variables(args, compile, [each for _, each in programs], known)
+        variables, sweeps = read_variables(args, compile, [each for _, each in programs], known)
         self._args, self._options, self._is_data = args, _odds_options(args), args.json or args.csv
         self._has_figures = bool(sweeps) and args.view not in ODDS_VIEWS
         self._is_crowded = len(programs) + len(sweeps) > 2  # too many whole odds to read side by side
@@ -259,5 +260,5 @@ def _split_outside_quotes(text: str, mark: str) -> list[str]:
 
 
 def _unquoted(text: str) -> str:
-    """Removes the quotes that a shell would need and the REPL does not."""
+    """Removes the quotes that a user may type from habit, though only a shell needs them."""
     return text[1:-1].replace('\\"', '"') if re.fullmatch(_QUOTED, text) else text

@@ -38,6 +38,7 @@ from . import console, settings
 from .asking import Asker
 from .console import UsageError
 from .settings import parse_faces, parse_seed, split_setting
+from .variables import given_variables, typed_values, warn_overridden
 
 _STDIN = "<stdin>"
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=.)", re.DOTALL)
@@ -55,26 +56,25 @@ class Shell:
 
     def __init__(self, session: Session, json: bool = False, best: bool = False) -> None:
         self.session, self.json, self.best = session, json, best
-        self.interactive = False  # if so, the output has colour, and confirms the entries that give no result
+        self.interactive = False  # an interactive shell uses colour, and confirms entries without a result
         self.failed = False
         self.rng: Random | None = None
         self.dice: list[int | Fraction] | None = None
         self.last_roll: Result | None = None
-        # Maps a definition's source to the user's edit of it that was refused.
+        # The edits that `:edit` refused, by the source of the definition that was edited.
         self.drafts: dict[str, str] = {}
         self._has_forward_references = False  # whether a rule was kept that names something undefined
 
     def apply_options(self, args: Namespace) -> None:
         """Takes the variables, the seed and the dice from the command line."""
         session = self.session
-        typed = settings.typed_values(session.compile, args.limits)
-        session.variables |= settings.given_variables(args, typed)
+        typed = typed_values(session.compile, args.limits)
+        session.variables |= given_variables(args, typed)
         for name, _ in map(split_setting, args.set):
             if session.overrides(name):
                 raise overridden(name, session.definition(name))
         self.warn_of_overriding(session.variables)
-        self.rng = None if args.seed is None else generator_for(args.seed)
-        self.dice = None if args.dice is None else parse_faces(args.dice)
+        self.rng, self.dice = args.rng, args.dice
 
     def run_piped(self) -> int:
         """Runs the entries of standard input, and returns the exit status."""
@@ -125,7 +125,7 @@ class Shell:
         ending = "\n\n" if text.count("{") > text.count("}") else "\n"
         if text.lstrip().startswith(":") or text.endswith(ending):
             return False
-        # The text ends in an `if` that has no `else`.
+        # An `else` can be added only if the text ends in an `if` that has none.
         takes_else = _parsed(self.session, f"{text}\nelse 0") is not None
         return (takes_else or self.session.is_unfinished(text)) and not _command_meant(self.session, text)
 
@@ -216,10 +216,10 @@ class Shell:
             print(escaping.plain(text))
 
     def warn_of_overriding(self, names: Iterable[str]) -> None:
-        """Warns of each of these names that is a variable hidden by a definition."""
+        """Warns if a definition hides a variable that has one of these names."""
         for name in names:
             if name in self.session.variables and self.session.overrides(name):
-                settings.warn_overridden(name, self.session.definition(name))
+                warn_overridden(name, self.session.definition(name))
 
 
 def _piped_lines(longest: int) -> Iterator[list[str]]:
@@ -448,7 +448,7 @@ def _set(shell: Shell, argument: str) -> None:
                 message = f"A variable cannot read {quote(read)}, since it would miss later assignments."
                 hint = f"To follow it, write `rule {name} = {text.strip()}`. To keep this value, use `let`."
                 raise CheckError(message, hint=hint, code="bad_variable")
-    session.set(name, settings.typed_values(session.compile, session.engine.limits).value(text.strip()))
+    session.set(name, typed_values(session.compile, session.engine.limits).value(text.strip()))
     shell.confirm(f"{name} = {_brief(session.variables[name])}")
 
 

@@ -1,4 +1,4 @@
-"""Reads a command's settings: its options, the search path, the macros, and the variables and sweeps."""
+"""Reads a command's settings: its options, the search path and the macros."""
 
 import argparse
 import math
@@ -6,7 +6,7 @@ import os
 import re
 import unicodedata
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import combinations
@@ -14,20 +14,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import attrs
 
-from .. import DiceError, Engine, Limits, ParseError, Program, Source, Span, __version__
+from .. import DiceError, Engine, Limits, Program, __version__
 from ..dialects import DIALECTS
-from ..errors import quote
 from ..escaping import shorten
-from ..files import read_text, user_folder
-from ..host_values import number_reader
-from ..syntax import nodes
-from ..syntax.nodes import reached
+from ..files import user_folder
+from ..host_values import generator_for
 from . import console
 from .console import UsageError
 
-if TYPE_CHECKING:  # a plain roll needs neither import
+if TYPE_CHECKING:
     from .. import Session
-    from ..api.variables import TypedValues
 
 _USAGE = """dicelang [options] TEXT...              roll
        dicelang odds [options] TEXT...         the exact odds of each text
@@ -52,21 +48,7 @@ then in your configuration folder. Exit status: 0, 1 for a fault in a text or
 a file, 2 for a wrong call."""
 
 _COMMANDS = ("odds", "test", "check", "fmt", "help", "lsp", "serve", "web")
-_EVERYWHERE = {"limit", "no_macros"}
-_TEXT_OPTIONS = {"set", "vars", "file", "seed", "json", *_EVERYWHERE}
 _VIEWS = ("brief", "explain", "quiet")
-_OPTIONS_OF = {
-    "roll": {"dice", "choices", "best", "times", *_VIEWS, "format", "dialect", *_TEXT_OPTIONS},
-    "odds": {
-        *("given", "field", "sweep", "figure", "csv", "plot", "view", "title"),
-        *("exact", "simulate", "rolls", "tolerance", "timeout", "dialect", *_TEXT_OPTIONS),
-    },
-    "repl": {"dice", "best", *_TEXT_OPTIONS},
-    "fmt": {"check", *_EVERYWHERE},
-    "lsp": {"stdio", *_EVERYWHERE},
-    "serve": {"dialect", "workers", *_EVERYWHERE},
-    "web": {"port", "no_open", "export", "pyodide", *_EVERYWHERE},
-}
 _CONFLICTS = [
     *[("json", other) for other in ("csv", *_VIEWS, "format")],
     *combinations(_VIEWS, 2),
@@ -76,11 +58,9 @@ _CONFLICTS = [
     ("export", "no_open"),
 ]
 _FACE = re.compile(r"[-+]?[0-9]{1,1000}(\.[0-9]{1,100}|/[1-9][0-9]{0,100})?")
-_MOST_SWEPT = 2_500
-_Sweeps = dict[str, list[Any]]
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
 
@@ -128,8 +108,9 @@ def split_setting(setting: str) -> tuple[str, str]:
     return name, text
 
 
-def _parser() -> tuple[_Parser, list[argparse.Action]]:
-    parser = _Parser(
+def _parser() -> tuple[_ArgumentParser, dict[argparse.Action, str]]:
+    """The parser, and each of its options with the commands that take it. An empty text means all."""
+    parser = _ArgumentParser(
         "dicelang",
         _USAGE,
         "Write a dice rule once: roll it with every die shown, get its exact odds, test it.",
@@ -139,33 +120,40 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
         allow_abbrev=False,
         add_help=False,
     )
-    actions: list[argparse.Action] = []
+    actions: dict[argparse.Action, str] = {}
     group: Any = parser
+    commands = ""
 
-    def add(*names: str, **settings: Any) -> None:
-        actions.append(group.add_argument(*names, **settings))
+    def add(*names: str, of: str = "", **settings: Any) -> None:
+        actions[group.add_argument(*names, **settings)] = of or commands
 
     add("-h", "--help", action="help", help="show this help message and exit")
     add("--version", action="version", version=f"dicelang {__version__}")
     many: dict[str, Any] = {"action": "append", "default": []}
+    commands = "roll odds repl"
     add("--set", metavar="NAME=VALUE", help="a variable; under odds, a range such as 1..5 is a sweep", **many)
     add("--vars", metavar="FILE.json", help="variables from a JSON object", **many)
     add("-f", "--file", help="stands before the text; alone, its closing expression is rolled", **many)
-    add("--dialect", metavar="NAME", choices=DIALECTS, help=f"the texts' notation: {', '.join(DIALECTS)}")
+    notations = f"the texts' notation: {', '.join(DIALECTS)}"
+    add("--dialect", of="roll odds serve", metavar="NAME", choices=DIALECTS, help=notations)
     add("--seed", type=parse_seed, help="makes the dice repeatable")
     add("--json", action="store_true", help="print one JSON object a line")
+    commands = ""
     add("--limit", metavar="NAME=N", help=f"one of {', '.join(attrs.fields_dict(Limits))}", **many)
     add("--no-macros", action="store_true", help="do not read your macros.dice")
-    group = parser.add_argument_group("for rolls")
+    group, commands = parser.add_argument_group("for rolls"), "roll repl"
     add("--dice", metavar="FACES", help="use these faces, such as 10,5,4; --seed rolls the rest")
+    commands = "roll"
     add("--choices", metavar="ANSWERS", type=_answers, help="answer the first choices by place, such as 2,1")
-    add("--best", action="store_true", help="take the best option at a choice, without asking")
+    add(
+        "--best", of="roll repl", action="store_true", help="take the best option at a choice, without asking"
+    )
     add("-n", "--times", metavar="N", type=_count, help="roll N times")
     add("--brief", action="store_true", help="show the roll on one line")
     add("--explain", action="store_true", help="show every throw, call and let")
     add("--quiet", action="store_true", help="show only what was said, and the verdict")
     add("--format", choices=("markdown", "html"), help="for a chat or a page, not a terminal")
-    group = parser.add_argument_group("for odds")
+    group, commands = parser.add_argument_group("for odds"), "odds"
     add("--given", metavar="CONDITION", help="only the outcomes where it holds, such as 'value > 6'", **many)
     add("--field", metavar="NAME", help="one field of a record")
     add("--sweep", metavar="NAME=VALUES", help="one figure at each value: ac=10..20, w=1d8,2d6", **many)
@@ -179,12 +167,12 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
     add("--rolls", metavar="N", type=_count, help="how many rolls an estimate takes")
     add("--tolerance", metavar="P", type=_tolerance, help="the most that may stay unresolved (1e-9)")
     add("--timeout", metavar="SECONDS", type=_seconds, help="estimate what is not exact by then")
-    group = parser.add_argument_group("for fmt")
+    group, commands = parser.add_argument_group("for fmt"), "fmt"
     add("--check", action="store_true", help="write nothing, and exit with 1 if a file would change")
-    add("--stdio", action="store_true", help=argparse.SUPPRESS)  # some editors pass it to every server
-    group = parser.add_argument_group("for serve")
+    add("--stdio", of="lsp", action="store_true", help=argparse.SUPPRESS)  # some editors always pass it
+    group, commands = parser.add_argument_group("for serve"), "serve"
     add("--workers", metavar="N", type=_workers, help="work on N slow requests at once, while rolls go on")
-    group = parser.add_argument_group("for web")
+    group, commands = parser.add_argument_group("for web"), "web"
     add("--port", metavar="N", type=_port, help="listen on this port; 0 takes any that is free")
     add("--no-open", action="store_true", help="print the address, and open no browser")
     add("--export", metavar="DIR", help="write the page as a static site, and do not serve it")
@@ -192,7 +180,7 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
     return parser, actions
 
 
-def _split(actions: list[argparse.Action], arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+def _split(actions: Iterable[argparse.Action], arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     """Separates options from words. argparse would take `-1d4+2` for an option, and refuse `--dice -1,0`."""
     options: list[str] = []
     words: list[str] = []
@@ -232,7 +220,7 @@ def _flag(name: str) -> str:
 
 
 def read_arguments(arguments: Sequence[str]) -> Namespace:
-    """Returns the options, and with them the `command`, its `texts`, and the `limits` that `--limit` sets."""
+    """Returns the options, and also the `command`, its `texts`, its `limits` and the seed's `rng`."""
     parser, actions = _parser()
     options, words = _split(actions, arguments)
     for flag, _, value in (option.partition("=") for option in options):
@@ -248,7 +236,8 @@ def read_arguments(arguments: Sequence[str]) -> Namespace:
         args.command, args.texts = "roll" if words or args.file else "repl", words
     if args.command in ("lsp", "serve", "web") and args.texts:
         raise UsageError(f"`{args.command}` takes no text")
-    if stray := sorted(given - _OPTIONS_OF.get(args.command, _EVERYWHERE)):
+    taken = {action.dest for action, of in actions.items() if not of or args.command in of.split()}
+    if stray := sorted(given - taken):
         use = {"roll": "a roll", "repl": "the REPL"}.get(args.command, f"`{args.command}`")
         raise UsageError(f"{_flag(stray[0])} is no option of {use}")
     for one, other in _CONFLICTS:
@@ -259,6 +248,8 @@ def read_arguments(arguments: Sequence[str]) -> Namespace:
     for name, what in (("dice", "faces"), ("choices", "answers")):
         if name in given and (args.times or 1) > 1:
             raise UsageError(f"--{name} gives the {what} of one roll, so it cannot be given with -n")
+    args.dice = None if args.dice is None else parse_faces(args.dice)
+    args.rng = None if args.seed is None else generator_for(args.seed)
     return args
 
 
@@ -298,128 +289,6 @@ def open_session(args: Namespace) -> "Session":
     session = Session(make_engine(args.limits))
     _load_macros(args, session.load)
     return session
-
-
-def typed_values(compile: Callable[[str], Program], limits: Limits) -> "TypedValues":
-    """A reader of typed values that also shows their warnings."""
-    from ..api.variables import TypedValues
-
-    def compile_and_warn(text: str) -> Program:
-        program = compile(text)
-        console.warn(program.warnings)
-        return program
-
-    return TypedValues(compile_and_warn, limits)
-
-
-def _read_vars_file(path: str, limits: Limits) -> dict[str, Any]:
-    import json
-
-    source = Source(read_text(path, path, limits), path)
-
-    def fault(message: str, start: int, length: int = 1) -> ParseError:
-        return ParseError(message, Span(source, start, min(start + length, len(source.text))))
-
-    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        record: dict[str, Any] = {}
-        for written, value in pairs:
-            name = unicodedata.normalize("NFC", written)
-            if name in record:
-                spelled = json.dumps(written, ensure_ascii=False)
-                start = max(source.text.rfind(spelled), 0)
-                raise fault(f"{quote(name)} is given twice.", start, len(spelled))
-            record[name] = value
-        return record
-
-    number = number_reader(limits.digits)
-    try:
-        variables = json.loads(source.text, parse_float=number, parse_int=number, object_pairs_hook=fields)
-    except json.JSONDecodeError as error:
-        reason = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
-        raise fault(f"This is not JSON: {reason}.", error.pos) from None
-    except RecursionError:
-        raise fault("This JSON is nested too deeply.", 0) from None
-    if not isinstance(variables, dict):
-        start = len(source.text) - len(source.text.lstrip())
-        raise fault('Variables are a JSON object, such as {"skill": 3}.', start)
-    return variables
-
-
-def given_variables(args: Namespace, typed: "TypedValues") -> dict[str, Any]:
-    """The variables of each `--vars` file and each `--set`. A `--set` overrides a file."""
-    variables: dict[str, Any] = {}
-    for path in args.vars:
-        variables |= _read_vars_file(path, args.limits)
-    for name, text in map(split_setting, args.set):
-        variables[name] = typed.value(text, f"`--set {name}=...`")
-    return variables
-
-
-def _given_sweeps(args: Namespace, typed: "TypedValues", variables: Mapping[str, Any]) -> _Sweeps:
-    """The values of each `--sweep`, and of each variable that `--set` gave a range."""
-    sweeps = {}
-    for name, text in dict(map(split_setting, args.set)).items():
-        match Engine().parse(text).statements:
-            case [nodes.Binary(operator="..")]:
-                sweeps[name] = variables[name]
-                if not isinstance(sweeps[name], list) or not sweeps[name]:
-                    needs = f"two fixed ends, the lower first, such as {name}=1..5"
-                    raise UsageError(f"the sweep of `{name}` needs {needs}")
-    for name, text in map(split_setting, args.sweep):
-        if name in sweeps:
-            raise UsageError(f"`{name}` is swept twice")
-        sweeps[name] = typed.swept(name, text)
-    if len(sweeps) > 2:
-        raise UsageError("two sweeps make a table, and a third has no place in it")
-    if math.prod(map(len, sweeps.values())) > _MOST_SWEPT:
-        raise UsageError(f"a sweep may have {_MOST_SWEPT:,} values at most")
-    return sweeps
-
-
-def read_variables(
-    args: Namespace, compile: Callable[[str], Program], programs: Sequence[Program], known: Mapping[str, Any]
-) -> tuple[dict[str, Any], _Sweeps]:
-    """The `known` variables with those of the options, and the sweeps.
-
-    A `--set` or a sweep that no program reads is an error. A `--vars` file may be a whole character sheet, so
-    its names need not be read; a definition that shadows one of those names causes only a warning.
-    """
-    from ..api.variables import refuse_idle
-
-    typed = typed_values(compile, args.limits)
-    given = given_variables(args, typed)
-    sweeps = _given_sweeps(args, typed, given) if args.command != "roll" else {}
-    refuse_idle([*dict(map(split_setting, args.set)), *sweeps], programs, {**known, **given}, sweeps)
-    values = [*given.values(), *(value for each in sweeps.values() for value in each)]
-    overridden = {
-        node.name: node
-        for program in (*programs, *(value for value in values if isinstance(value, Program)))
-        for node in _reachable_definitions(program)
-        if node.name in given and node.name not in program.inputs and type(node) is not nodes.Input
-    }
-    for name, node in overridden.items():
-        warn_overridden(name, node)
-    return {**known, **given}, sweeps
-
-
-def _reachable_definitions(program: Program) -> list[nodes.Definition]:
-    """The definitions that a program reaches, from its own text, its files and the macros."""
-    own = program.script.statements
-    macros = [node for script in program.ruleset_scripts for node in script.statements]
-    defined = {node.name: node for node in (*macros, *own) if isinstance(node, nodes.Definition)}
-    actions = [node for node in own if not isinstance(node, nodes.DECLARATIONS)]
-    return reached(actions, lambda name, _: [defined.get(name)])
-
-
-def warn_overridden(name: str, definition: nodes.Node | None) -> None:
-    kind = type(definition).__name__.lower() if definition else "let"
-    file = definition.span.file if definition else None
-    place = f" ({file}:{definition.span.line})" if definition and file else ""
-    what = "the macro" if file and file == macros_path() else "the definition"
-    console.note(
-        f"warning: {what} `{kind} {name}`{place} overrides the variable `{name}`, whose value is not used. "
-        f"Rename one of them, or declare `input {name}` in its place."
-    )
 
 
 def advise_quotes(error: DiceError, args: Namespace) -> None:

@@ -39,7 +39,7 @@ from ..api.after_file import AfterFile
 from ..api.odds import find_odds
 from ..api.storing import json_text
 from ..api.sweep import checked_grid
-from ..api.variables import TypedValues, needed_values, with_fields
+from ..api.variables import TypedValues, needed_values, statements_of, with_fields
 from ..deadline import time_limit
 from ..errors import did_you_mean, quote
 from ..escaping import encodable
@@ -65,11 +65,11 @@ _SECONDS_FOR_A_BATCH = 8  # about what one request for odds may take
 _FILES_IN_A_MESSAGE = 4  # a stored roll holds several texts, and JSON's escapes lengthen them
 # The file names of a request's `source` and `text` in errors. No program can spell them in a `use`.
 _SOURCE, _TEXT = "<source>", "<text>"
-_Sources = tuple[tuple[str, str], ...]  # each layer's file name and text, from the lowest
+_Sources = tuple[tuple[str, str], ...]  # each layer's file name and text, lowest layer first
 _MOST_TRANSLATED = 100_000  # letters; a text is translated once for each option of its queries
 _DEFAULT_TIMEOUT = 30  # seconds, since no limit bounds all of a file's examples or a sweep's cells
-# The answering of one message. It yields each request to call, is sent that call's reply, and returns the
-# message's reply.
+# A generator that answers one message. It yields each request to call, and must be sent that call's reply.
+# It returns the reply to the whole message.
 Exchange = Generator[Json, str, str | None]
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
@@ -121,14 +121,10 @@ class Handler:
         self.limits = limits = limits or Limits()
         self.paths, self.dialect = tuple(paths), dialect
         self.engine = Engine(limits=limits, paths=self.paths)
-        # A client often sends the same source again, so loaded sources are cached. Few are kept, since each
-        # ruleset has its own caches of programs. More lower layers are kept, since they compile no text and
-        # are often the same for many users.
-        self.load, self.check, self.load_below = (
-            lru_cache(2)(self._scope),
-            lru_cache(2)(self._check),
-            lru_cache(8)(self._load),
-        )
+        # A client often sends the same source again, so loaded sources are cached. Few scopes are kept, since
+        # each has its own caches of programs. A lower layer compiles no text, and many users may share it.
+        self.scope, self.faults = lru_cache(2)(self._scope), lru_cache(2)(self._faults)
+        self.layer = lru_cache(8)(self._layer)
         # The longest message; a transport need read only one byte past this length.
         self.longest = _FILES_IN_A_MESSAGE * limits.file
         self._digits = max(limits.digits, Limits().digits)  # a lowered limit must not refuse a long seed
@@ -142,23 +138,23 @@ class Handler:
         return Engine(limits=self.limits, paths=self.paths, loader={name: text}.get)
 
     def _below(self, sources: _Sources) -> list[Ruleset]:
-        return [self.load_below(sources[:-1])] if sources[1:] else []
+        return [self.layer(sources[:-1])] if sources[1:] else []
 
-    def _load(self, sources: _Sources) -> Ruleset:
+    def _layer(self, sources: _Sources) -> Ruleset:
         return self.engine_with(*sources[-1]).load(sources[-1][0], rulesets=self._below(sources))
 
     def _scope(self, sources: _Sources) -> Ruleset | AfterFile:
-        """A lone source that ends in an expression may be a program, which rolls dice before that."""
+        """Loads the sources as a ruleset. A lone source that is a program to roll is used as a file."""
         try:
-            return self._load(sources)
+            return self._layer(sources)
         except CheckError:
             if sources[1:] or not _closing_expression((file := AfterFile(self.engine, *sources[0])).script):
                 raise
             return file
 
-    def _check(self, sources: _Sources) -> tuple[DiceError | DiceWarning, ...]:
-        """A layer with an error cannot be loaded, so those above it are not checked."""
-        faults = self._check(sources[:-1]) if sources[1:] else ()
+    def _faults(self, sources: _Sources) -> tuple[DiceError | DiceWarning, ...]:
+        """The errors and warnings of each layer. The layers above one with an error cannot be checked."""
+        faults = self._faults(sources[:-1]) if sources[1:] else ()
         if any(isinstance(fault, DiceError) for fault in faults):
             return faults
         return faults + self.engine_with(*sources[-1]).check(sources[-1][0], rulesets=self._below(sources))
@@ -210,11 +206,11 @@ class Handler:
         """The reply to a request that is well formed and names a method."""
         id, method = request["id"], request["method"]
         try:
-            given = Request(self, _checked_params(method, request.get("params"), self._read_number))
+            params = Params(self, _checked_params(method, request.get("params"), self._read_number))
             try:
-                return _envelope(id, "result", METHODS[method](given))
+                return _envelope(id, "result", METHODS[method](params))
             except DiceError as error:
-                return failure(id, DICE_ERROR, error.message, data=error.to_dict() | given.rendered(error))
+                return failure(id, DICE_ERROR, error.message, data=error.to_dict() | params.rendered(error))
         except InvalidParams as error:
             return failure(id, INVALID_PARAMS, str(error))
         except Exception:
@@ -257,7 +253,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def spelled_id(id: Any) -> str | None:
-    """An `id` as JSON, or `None` for what is no number or string."""
+    """An `id` as JSON, or `None` if it is neither a number nor a string."""
     kind = type(id)
     return str(id) if kind is int else _encode(id) if kind is str else id.text if kind is Numeral else None
 
@@ -320,7 +316,7 @@ def _fits(value: Any, schema: Mapping[str, Any]) -> bool:
     return "enum" not in schema or value in schema["enum"]
 
 
-class Request(Json):
+class Params(Json):
     """A request's parameters by name, and the programs and variables that they spell."""
 
     def __init__(self, handler: Handler, params: Json) -> None:
@@ -330,11 +326,12 @@ class Request(Json):
         self.dialect: Any = None if dialect == "dicelang" else dialect
 
     def given(self, *names: str) -> Json:
-        """The named parameters that the request has.
-
-        The others are omitted, so that the API's defaults apply.
-        """
+        """The named parameters that the request has. For any others, the API's defaults then apply."""
         return {name: self[name] for name in names if name in self}
+
+    def texts(self) -> list[str]:
+        texts = self.get("texts", self.get("text")) or []
+        return [texts] if isinstance(texts, str) else texts
 
     def sources(self) -> _Sources:
         source = self.get("source", ())
@@ -343,23 +340,23 @@ class Request(Json):
         return tuple([(f"<source {place}>", text) for place, text in enumerate(source, 1)])
 
     def require_short(self) -> None:
-        """For a method that reads its texts without compiling them."""
+        """Applies the `source` limit, for a method that reads its texts without compiling them."""
         texts = [self.get("text", ""), *(text for _, text in self.sources())]
         if max(map(len, texts)) > self.handler.limits.source:
             raise exceeded(self.handler.limits, "source")
 
     def layers(self) -> list[Ruleset]:
         sources = self.sources()
-        return [self.handler.load_below(sources[: place + 1]) for place in range(len(sources))]
+        return [self.handler.layer(sources[: place + 1]) for place in range(len(sources))]
 
     def scope(self) -> Engine | Ruleset | AfterFile:
         if "source" not in self:
             return self.handler.engine
-        scope, texts = self.handler.load(self.sources()), self.get("texts", self.get("text")) or ()
+        scope = self.handler.scope(self.sources())
         closing = _closing_expression(scope.script) if isinstance(self["source"], str) else None
-        if closing in ([texts] if isinstance(texts, str) else texts):
+        if closing in self.texts():
             names = nodes.mentioned_names(scope.script.statements[-1])
-            if any(name.startswith("_") for name in names):  # a ruleset would hide these from it
+            if any(name.startswith("_") for name in names):  # a ruleset would hide its private names
                 return AfterFile(self.handler.engine, _SOURCE, self["source"])
         return scope
 
@@ -369,8 +366,7 @@ class Request(Json):
     def typed_values(self) -> TypedValues:
         """A reader of the request's typed values. They share the `source` limit with its programs."""
         typed = TypedValues(self.scope().compile, self.handler.limits)
-        texts = self.get("texts", self.get("text")) or ()
-        typed.count(*[texts] if isinstance(texts, str) else texts)
+        typed.count(*self.texts())
         return typed
 
     def variables(self, typed: TypedValues | None = None) -> Json:
@@ -387,157 +383,157 @@ class Request(Json):
         return {"rendered": shown.render(**self.given("style", "max_length", *options))}
 
 
-def roll(request: Request) -> Json | Encoded:
-    program = request.program()
-    if len(request) == 1:  # the commonest request has only its text
+def roll(params: Params) -> Json | Encoded:
+    program = params.program()
+    if len(params) == 1:  # the commonest request has only its text
         return Encoded(json_text(program.roll()))
-    result = program.roll(request.variables(), **request.given("seed", "dice", "choices"))
-    return _roll_json(result, request)
+    result = program.roll(params.variables(), **params.given("seed", "dice", "choices"))
+    return _roll_json(result, params)
 
 
-def roll_inline(request: Request) -> Encoded:
-    options = request.given("seed", "dice")
-    message = request.scope().roll_inline(
-        request["text"], request.variables(), dialect=request.dialect, **options
+def roll_inline(params: Params) -> Encoded:
+    options = params.given("seed", "dice")
+    message = params.scope().roll_inline(
+        params["text"], params.variables(), dialect=params.dialect, **options
     )
-    results, room = [], request.handler.longest
+    results, room = [], params.handler.longest
     for result in message.results:  # each result repeats the definitions and variables that it read
         results.append(json_text(result))
         if (room := room - len(results[-1])) < 0:
             raise DiceError("The rolls of this message are too long to send.", hint="Send fewer at once.")
-    rendered = message.render(**request.given("style", "max_length"))
+    rendered = message.render(**params.given("style", "max_length"))
     return Encoded(f'{{"results": [{", ".join(results)}], "rendered": {_encode(rendered)}}}')
 
 
-def start(request: Request) -> Json | Encoded:
-    state = request.program().start(request.variables(), **request.given("seed", "own_dice"))
-    return _roll_json(state, request)
+def start(params: Params) -> Json | Encoded:
+    state = params.program().start(params.variables(), **params.given("seed", "own_dice"))
+    return _roll_json(state, params)
 
 
-def resume(request: Request) -> Json | Encoded:
-    if len(given := request.given("answer", "faces")) > 1:
+def resume(params: Params) -> Json | Encoded:
+    if len(given := params.given("answer", "faces")) > 1:
         raise InvalidParams("`resume` takes `answer` or `faces`, not both.")
-    stored = request["state"]
+    stored = params["state"]
     if stored.get("source") not in (None, []) and _fits(stored["source"], _SCHEMA_OF["source"]):
-        request.setdefault("source", stored["source"])
-    state = request.scope().resume(stored, seed=request.get("seed"))
+        params.setdefault("source", stored["source"])
+    state = params.scope().resume(stored, seed=params.get("seed"))
     if given:
         if isinstance(state, Result):
             raise RollError("This roll is finished, and waits for nothing.", code="wrong_answer")
         state = state.answer(given["answer"]) if "answer" in given else state.supply(given["faces"])
-    return _roll_json(state, request)
+    return _roll_json(state, params)
 
 
-def _roll_json(state: Pending | Result, request: Request) -> Json | Encoded:
+def _roll_json(state: Pending | Result, params: Params) -> Json | Encoded:
     """A finished or waiting roll. It includes the `source`, so that `resume` needs nothing else."""
-    reply = request.given("source")
+    reply = params.given("source")
     if isinstance(state, Result):
-        reply |= {"drawing": draw_finished(state.roll_view())} if request.get("draw") else {}
-        reply |= request.rendered(state, "view")
+        reply |= {"drawing": draw_finished(state.roll_view())} if params.get("draw") else {}
+        reply |= params.rendered(state, "view")
         return Encoded(f"{json_text(state)[:-1]}, {_encode(reply)[1:]}" if reply else json_text(state))
     reply |= state.to_dict()
-    reply |= {"drawing": draw_waiting(state.so_far())} if request.get("draw") else {}
+    reply |= {"drawing": draw_waiting(state.so_far())} if params.get("draw") else {}
     advice = [_fields(option, *option._fields) for option in state.options]
     reply |= {"waiting": True, "advice": advice, "figure": state.figure, "goal": state.goal}
-    return reply | request.rendered(state, "advice")
+    return reply | params.rendered(state, "advice")
 
 
-def _may_estimate(request: Request) -> bool:
-    return bool(request.get("estimate") or request.get("simulate"))
+def _may_estimate(params: Params) -> bool:
+    return bool(params.get("estimate") or params.get("simulate"))
 
 
-def _find_odds(request: Request) -> Odds:
-    exact, estimate = request.get("simulate") is not True, _may_estimate(request)
-    if "rolls" in request and not estimate:
+def _find_odds(params: Params) -> Odds:
+    exact, estimate = params.get("simulate") is not True, _may_estimate(params)
+    if "rolls" in params and not estimate:
         raise InvalidParams("`rolls` is for an estimate, which `estimate` or `simulate` asks for.")
-    asked, steps = request.given("given", "field", "tolerance", "rolls", "seed"), request.handler.limits.odds
+    asked, steps = params.given("given", "field", "tolerance", "rolls", "seed"), params.handler.limits.odds
     options = OddsOptions(**asked, exact=exact, estimate=estimate, max_steps=steps)
-    typed = request.typed_values()
-    with time_limit(request.get("timeout")):
-        return find_odds(request.program(), options, request.variables(typed))
+    typed = params.typed_values()
+    with time_limit(params.get("timeout")):
+        return find_odds(params.program(), options, params.variables(typed))
 
 
-def odds(request: Request) -> Json:
-    found = _find_odds(request)
-    return found.to_dict() | request.rendered(found, "width")
+def odds(params: Params) -> Json:
+    found = _find_odds(params)
+    return found.to_dict() | params.rendered(found, "width")
 
 
-def chart(request: Request) -> Json:
-    return draw_odds(_find_odds(request))
+def chart(params: Params) -> Json:
+    return draw_odds(_find_odds(params))
 
 
-def sweep(request: Request) -> Json:
-    if request.get("simulate") is True:
+def sweep(params: Params) -> Json:
+    if params.get("simulate") is True:
         raise InvalidParams("A sweep is exact where it can be, so it takes `estimate` and not `simulate`.")
-    is_partial = request.given("start", "pause")
-    if is_partial and "style" in request:
+    is_partial = params.given("start", "pause")
+    if is_partial and "style" in params:
         raise InvalidParams("A part of a sweep has no table, so it takes no `style`.")
-    typed = request.typed_values()
-    with time_limit(request.get("timeout", _DEFAULT_TIMEOUT)):
+    typed = params.typed_values()
+    with time_limit(params.get("timeout", _DEFAULT_TIMEOUT)):
         over = {
             name: typed.swept(name, values) if isinstance(values, str) else values
-            for name, values in request["over"].items()
+            for name, values in params["over"].items()
         }
-        asked = request.given("given", "field", "tolerance")
-        options = exact_first(request.handler.limits, _may_estimate(request), **asked)
-        compile, figure = partial(request.scope().compile, dialect=request.dialect), request.get("figure")
-        grid = checked_grid(compile, request["texts"], over, request.variables(typed), options)
+        asked = params.given("given", "field", "tolerance")
+        options = exact_first(params.handler.limits, _may_estimate(params), **asked)
+        compile, figure = partial(params.scope().compile, dialect=params.dialect), params.get("figure")
+        grid = checked_grid(compile, params["texts"], over, params.variables(typed), options)
         if is_partial:
-            swept = grid.partial_sweep(figure, request.get("start", 0), float(request.get("pause", math.inf)))
+            swept = grid.partial_sweep(figure, params.get("start", 0), float(params.get("pause", math.inf)))
         else:
             swept = grid.sweep(figure)
-    return swept.to_dict() | request.rendered(swept, "width")
+    return swept.to_dict() | params.rendered(swept, "width")
 
 
-def highlight(request: Request) -> Json:
-    request.require_short()
-    return {"colours": list(colours(request["text"]))}
+def highlight(params: Params) -> Json:
+    params.require_short()
+    return {"colours": list(colours(params["text"]))}
 
 
-def complete(request: Request) -> Json:
-    request.require_short()
-    if request.dialect:
-        return {"start": request["offset"], "completions": []}
-    return editing.completions(request.handler.engine, request["text"], request["offset"], request.sources())
+def complete(params: Params) -> Json:
+    params.require_short()
+    if params.dialect:
+        return {"start": params["offset"], "completions": []}
+    return editing.completions(params.handler.engine, params["text"], params["offset"], params.sources())
 
 
-def format(request: Request) -> Any:
-    request.require_short()
-    return to_json(format_source(request["text"], limits=request.handler.limits))
+def format(params: Params) -> Any:
+    params.require_short()
+    return to_json(format_source(params["text"], limits=params.handler.limits))
 
 
-def translate(request: Request) -> Any:
-    return to_json(request.handler.engine.translate(request["text"], request.dialect))
+def translate(params: Params) -> Any:
+    return to_json(params.handler.engine.translate(params["text"], params.dialect))
 
 
-def escape(request: Request) -> str:
-    return escaping.escape(request["text"], **request.given("style"))
+def escape(params: Params) -> str:
+    return escaping.escape(params["text"], **params.given("style"))
 
 
-def cancel(request: Request) -> None:
+def cancel(params: Params) -> None:
     """Does nothing. `Workers` handles a `cancel` as soon as it reads the message.
 
-    Without workers, every earlier request already has its reply.
+    Without workers, every earlier params already has its reply.
     """
 
 
-def check(request: Request) -> Json:
-    if not request.given("text", "source"):
+def check(params: Params) -> Json:
+    if not params.given("text", "source"):
         raise InvalidParams("`check` needs `text` or `source`.")
     faults: list[DiceError | DiceWarning] = []
     program = closing = None
     try:
-        if "source" in request:
-            faults += request.handler.check(request.sources())
-            closing = _closing_expression(request.handler.load(request.sources()).script)
-        if "text" in request:
-            program = request.program()
+        if "source" in params:
+            faults += params.handler.faults(params.sources())
+            closing = _closing_expression(params.handler.scope(params.sources()).script)
+        if "text" in params:
+            program = params.program()
             faults += program.warnings
     except DiceError as error:
         # Compiling stops at the first error. A program that stands alone can be checked for the others.
-        if "source" not in request and not request.dialect:
+        if "source" not in params and not params.dialect:
             with suppress(DiceError):
-                faults += request.handler.engine_with(_TEXT, request["text"]).check(_TEXT)
+                faults += params.handler.engine_with(_TEXT, params["text"]).check(_TEXT)
         if not any(isinstance(fault, DiceError) for fault in faults):
             faults.append(error)
     inputs, defaults = (program.inputs, _defaults(program)) if program else ((), {})
@@ -550,18 +546,18 @@ def check(request: Request) -> Json:
     }
 
 
-def inputs(request: Request) -> list[Json]:
+def inputs(params: Params) -> list[Json]:
     """The fields of a form for a text. An option of a drop-down query may read variables of its own."""
-    program = request.program()
+    program = params.program()
     needed, defaults, menus = needed_values(program), _defaults(program), dict[str, list[Json]]()
-    if request.dialect == "roll20":
+    if params.dialect == "roll20":
         from ..dialects.roll20 import drop_downs
 
         room = _MOST_TRANSLATED
-        for wording, options in drop_downs(request["text"]):
-            if (room := room - len(options) * len(request["text"])) < 0:
+        for wording, options in drop_downs(params["text"]):
+            if (room := room - len(options) * len(params["text"])) < 0:
                 break
-            menus[wording] = [_option_json(request, *option, needed, defaults) for option in options]
+            menus[wording] = [_option_json(params, *option, needed, defaults) for option in options]
     return [
         to_json(
             {"name": name, "label": label, "default": defaults.get(name), "options": menus.get(label, [])}
@@ -571,10 +567,10 @@ def inputs(request: Request) -> list[Json]:
 
 
 def _option_json(
-    request: Request, label: str, value: str, whole: str, needed: dict[str, str], defaults: dict[str, str]
+    params: Params, label: str, value: str, whole: str, needed: dict[str, str], defaults: dict[str, str]
 ) -> Json:
-    """It adds what the option reads to `needed` and `defaults`. An option that is refused has no `text`."""
-    scope = request.scope()
+    """Describes a drop-down's option, and adds the variables that it reads to `needed` and `defaults`."""
+    scope = params.scope()
     try:
         scope.translate(whole, "roll20")
         text, program = scope.translate(value, "roll20"), scope.compile(value, dialect="roll20")
@@ -587,45 +583,42 @@ def _option_json(
 
 def _defaults(program: Program) -> dict[str, str]:
     """The default of each `input` that has one, as it is written."""
-    statements = [node for script in (*program.ruleset_scripts, program.script) for node in script.statements]
+    statements = statements_of(program)
     return {n.name: n.default.span.text for n in statements if isinstance(n, nodes.Input) and n.default}
 
 
-def test(request: Request) -> Json:
-    handler, timeout = request.handler, request.get("timeout", _DEFAULT_TIMEOUT)
-    if ("name" in request) == bool(request.given("source", "text")):
+def test(params: Params) -> Json:
+    handler, timeout = params.handler, params.get("timeout", _DEFAULT_TIMEOUT)
+    if ("name" in params) == bool(params.given("source", "text")):
         raise InvalidParams("`test` needs either a `name`, or a `source` or `text`.")
-    if "name" in request:
-        if (name := request["name"]) not in ruleset_names(handler.engine):
+    if "name" in params:
+        if (name := params["name"]) not in ruleset_names(handler.engine):
             hint = did_you_mean(name, ruleset_names(handler.engine))
             raise CheckError(f"There is no ruleset {quote(name)}.", hint=hint, code="unknown_name")
         examples = handler.engine.test(name, timeout=timeout)
-    elif "source" in request and "text" in request:
-        script = handler.engine.parse(request["text"])
+    elif "source" in params and "text" in params:
+        script = handler.engine.parse(params["text"])
         ending = "" if _closing_expression(script) else "\n0"  # a program needs a closing expression
-        examples = request.scope().compile(request["text"] + ending).test(timeout=timeout)
+        examples = params.scope().compile(params["text"] + ending).test(timeout=timeout)
         # A source that rolls dice is a part of the program, so its examples come before the text's own.
         own = sum(isinstance(node, nodes.Example) for node in script.statements)
         examples = examples[len(examples) - own :]
-    elif isinstance(request.get("source"), list):
+    elif isinstance(params.get("source"), list):
         with time_limit(timeout):
-            examples = tuple([example for layer in request.layers() for example in layer.test()])
+            examples = tuple([example for layer in params.layers() for example in layer.test()])
     else:
-        name, text = (_SOURCE, request["source"]) if "source" in request else (_TEXT, request["text"])
+        name, text = (_SOURCE, params["source"]) if "source" in params else (_TEXT, params["text"])
         examples = handler.engine_with(name, text).test(name, timeout=timeout)
     return {"passed": all(each.passed for each in examples), "examples": list(map(_example_json, examples))}
 
 
-def help(request: Request) -> Json:
-    """Help on a topic, or an index.
-
-    An index omits the rules' parameters: each default may cost a roll's work.
-    """
-    handler, word = request.handler, request.get("topic")
-    if word == _SOURCE and "source" in request:
-        request.require_short()
-        return _help_json(reference(), [], []) | editing.index(handler.engine, request.sources())
-    own = request.layers()
+def help(params: Params) -> Json:
+    """Help on a topic, or an index. An index omits the rules' parameters, since defaults may be slow."""
+    handler, word = params.handler, params.get("topic")
+    if word == _SOURCE and "source" in params:
+        params.require_short()
+        return _help_json(reference(), [], []) | editing.index(handler.engine, params.sources())
+    own = params.layers()
     own_rules = {name: rule for layer in own for name, rule in layer.items()}
     if word is None:
         return _help_json(reference(), [*own, *load_rulesets(handler.engine).values()], [])
@@ -645,7 +638,7 @@ def help(request: Request) -> Json:
     return reply
 
 
-METHODS: dict[str, Callable[[Request], Any]] = {
+METHODS: dict[str, Callable[[Params], Any]] = {
     method.__name__: method
     for method in (
         *(roll, roll_inline, start, resume, odds, chart, sweep),

@@ -1,4 +1,4 @@
-"""Puts what the language service knows of half-typed text into the protocol's replies."""
+"""Makes the replies about half-typed text, which come from the language service."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,10 @@ def _bare_call(rule: Symbol) -> str:
 
 
 def _calls(document: Document) -> dict[str, str]:
-    """For each name, a call that any text could make: the closing expression's, or else the first."""
+    """Finds an example call of each name, which reads no private or local name.
+
+    A call in the closing expression is preferred. Otherwise the first call is taken.
+    """
     outline, text = document.outline, document.source.text
     public = {each.name for each in outline.symbols if not each.name.startswith("_")}
     hidden = {each.name for each in (*outline.symbols, *outline.locals)} - public

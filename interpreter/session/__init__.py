@@ -40,8 +40,8 @@ from ..source import Source, Span
 from ..syntax import nodes
 from ..syntax.nodes import Path, names_in
 from ..values import Record, Value
-from .definitions import Binding, Definitions, differences, refuse_stale_reads, to_source, with_rules_of
-from .saving import Export, Saved, SavedFile, dumps, identity_of, not_saved, seen_in
+from .definitions import Definitions, LetValue, differences, refuse_stale_reads, to_source, with_rules_of
+from .saving import Export, Saved, SavedFile, dumps, identity_of, not_saved, versions_in
 
 # How many calls deep a new definition is checked. With no bound, a chain of rules would take quadratic time.
 _CALLS_CHECKED = 4
@@ -104,7 +104,7 @@ class Session:
         self._saved: dict[str, SavedFile] = defaultdict(SavedFile)  # by real path
         if saved:
             self._restore(saved)
-        self._first = saved, self._known.without(None)
+        self._at_start = saved, self._known.copy()
 
     def _restore(self, saved: str) -> None:
         """Restores saved definitions. Each is parsed as its own source, so its line numbers are as typed.
@@ -127,7 +127,7 @@ class Session:
             steps = left = self.engine.limits.steps
             for let in lets:
                 with suppress(DiceError):
-                    result = self._entry(nodes.Script(let.span, (let,))).roll()
+                    result = self._entry(_alone(let)).roll()
                     if (left := left - steps + result._run.steps) < 0:
                         break
                     self._finish(result, defines=True)
@@ -189,8 +189,7 @@ class Session:
 
         The entry's assignments are kept. Its definitions are kept only if it consists of definitions alone.
         """
-        source = self.engine._translated(self._environment.source_of(text), dialect)
-        script = self._environment.parse(source)
+        script = self._environment.parse(self.engine._translated(text, dialect))
         if script.statements and all(isinstance(node, nodes.DECLARATIONS) for node in script.statements):
             return self._run(script)
         return self._after(self._entry(script).start(self.variables, seed=seed))
@@ -237,26 +236,23 @@ class Session:
             if nodes.assigned_names(script).isdisjoint(self._known.lets):
                 program, act = self._program(script), "ask for a choice"
                 inputs = readable(program._main, self.variables, limits)
-                # Refusing only once it asks would let the dice decide which rolls are shown.
+                # Any branch counts, or else the dice would decide whether the roll is refused.
                 if ir.Choose not in map(type, executed(program._main, inputs, None)):
                     return program
             message = f"A roll inside a message cannot {act}."
             raise CheckError(message, script.span, "Roll it on its own.", code="refused")
 
-        text, dialect = self._environment.source_of(prose).text, self.engine._dialect_for(dialect)
-        return roll_message(text, dialect, compile, limits, self.variables, choose_source(seed, None), None)
+        dialect, source = self.engine._dialect_for(dialect), choose_source(seed, None)
+        return roll_message(self._environment, prose, dialect, compile, self.variables, source)
 
     def _run(self, script: nodes.Script, **rolling: Any) -> Reply:
         if all(isinstance(node, nodes.DECLARATIONS) for node in script.statements):
-            warnings = _warnings_in(script, check(self._checker(script, _CALLS_CHECKED)).warnings.values())
+            warnings = _warnings_in(script, self._check(script, _CALLS_CHECKED).module.warnings.values())
             return Reply(defined=self._known.define(script.statements), warnings=warnings)
         return self._finish(self._roll(self._entry(script), **rolling), defines=True)
 
     def _entry(self, script: nodes.Script) -> Program:
-        """Compiles an entry.
-
-        If the entry ends in a statement, an expression is appended to give it a value.
-        """
+        """Compiles an entry. If it ends in a statement, an expression is appended to give it a value."""
         statements, last = script.statements, _last_action(script.statements)
         chooses = any(isinstance(node, nodes.Choose) for node in statements)
         if isinstance(last, nodes.Let):
@@ -288,7 +284,7 @@ class Session:
         for name, value in assigned.items():
             self._known.assign(name, value, script.span)
         if has_value:
-            lets["_"] = Binding(result._value)
+            lets["_"] = LetValue(result._value)
         elif not isinstance(last, nodes.Let):
             own = {name: values[name] for name in held if name in nodes.assigned_names(script)}
             result._value = Record(changes | own) or "nothing has changed"
@@ -297,28 +293,28 @@ class Session:
         changed = to_plain(changes, self.engine.limits)
         return Reply(shown, has_value, defined, _warnings_in(script, result.warnings), assigned=changed)
 
-    def _bindings(self, script: nodes.Script, values: dict[str, Value]) -> dict[str, Binding]:
-        """Returns a `Binding` for each top-level `let` and choice of an entry that has run."""
-        checker = self._checker(script)
-        check(checker)
+    def _bindings(self, script: nodes.Script, values: dict[str, Value]) -> dict[str, LetValue]:
+        """Returns a `LetValue` for each top-level `let` and choice of an entry that has run."""
+        file = self._check(script)
         held, assigned = {}, nodes.assigned_names(script)
         for node in script.statements:
             if isinstance(node, (nodes.Let, nodes.Choose)):
                 name = node.name
                 let = node if isinstance(node, nodes.Let) else nodes.Let(node.span, name, node)
-                is_constant = _is_constant(checker, name, name in self._known.lets)
-                held[name] = Binding(values[name], let, is_constant and assigned.isdisjoint(names_in([let])))
+                is_constant = _is_constant(file, name, name in self._known.lets)
+                held[name] = LetValue(values[name], let, is_constant and assigned.isdisjoint(names_in([let])))
         return held
 
-    def _checker(self, script: nodes.Script, depth: float = math.inf) -> FileScope:
+    def _check(
+        self, script: nodes.Script, depth: float = math.inf, errors: list[DiceError] | None = None
+    ) -> FileScope:
+        """Checks statements and the rules within `depth` calls. Errors go into `errors`, if it is given."""
         before = self._known.needed_by(script.statements, depth)
         whole = nodes.Script(script.span, (*before, *script.statements))
-        imports = Imports(Compilation(self._environment))
         lets = self._refreshed(script, before)[0] if depth == math.inf else self._predefined(script, before)
-        return FileScope(whole, imports, modules_of(self._layers), lets)
-
-    def _check_alone(self, node: nodes.Node, depth: float = math.inf) -> Module:
-        return check(self._checker(nodes.Script(node.span, (node,)), depth))
+        imports = Imports(Compilation(self._environment))
+        check(file := FileScope(whole, imports, modules_of(self._layers), lets, errors))
+        return file
 
     def _predefined(self, script: nodes.Script, before: Sequence[nodes.Node]) -> dict[str, Predefined]:
         """The earlier `let`s that an entry mentions.
@@ -369,12 +365,8 @@ class Session:
         }
 
     def compile(self, text: str, *, dialect: Dialect | None = None) -> Program:
-        """Compile a text with the current definitions.
-
-        The session does not keep the text's own definitions.
-        """
-        source = self.engine._translated(self._environment.source_of(text), dialect)
-        return self._program(self._environment.parse(source))
+        """Compile a text with the current definitions. The session does not keep the text's own."""
+        return self._program(self._environment.parse(self.engine._translated(text, dialect)))
 
     def is_unfinished(self, text: str) -> bool:
         """Whether more lines could complete the text, or its last line is a `##` doc comment."""
@@ -390,7 +382,7 @@ class Session:
         self._known.lets.pop(name, None)
 
     def definition(self, name: str) -> nodes.Node | None:
-        """The statement that defines a name, unless that is a `let` that rolled or was assigned."""
+        """The statement that defines a name, or `None` for a `let` that rolled or was assigned."""
         held = self._known.lets.get(name)
         return None if held and not held.is_constant else self._known.meaning(name)
 
@@ -432,23 +424,23 @@ class Session:
         statements = tuple(node for node in script.statements if nodes.is_statement(node))
         old = self._files[key][1] if key in self._files else None
         trial, others = self._copy(), self._known.without(old.span.source if old else None)
-        trial._known = others.without(None)
+        trial._known = others.copy()
         # A forward reference in the file means the file's own `let`, and not the session's.
         for node in statements:
             if isinstance(node, nodes.Let) and node.name not in nodes.mentioned_names(node):
                 trial._known.lets.pop(node.name, None)
         reply, known = trial._run(nodes.Script(script.span, statements)), trial._known
-        seen, earlier = seen_in(script), set(old.statements if old else ())
+        seen, earlier = versions_in(script), set(old.statements if old else ())
         for node in statements if keep_typed else ():
             kind, name = identity = identity_of(node)
             is_unchanged = node in earlier or self._saved[key].seen.get(identity) == seen[identity]
-            if is_unchanged and kind == "name" and (mine := others.meaning(name)) and self._is_typed(mine):
+            if is_unchanged and kind == "name" and (mine := others.meaning(name)) and self._was_typed(mine):
                 known.take(name, others)
         self._known, self._files[key], self._saved[key].seen = known, (found.path or place, script), seen
         replaced = [name for name in reply.defined if others.meaning(name) and not known.agrees(name, others)]
         return reply._replace(result=None, replaced=tuple(replaced))
 
-    def _is_typed(self, node: nodes.Node) -> bool:
+    def _was_typed(self, node: nodes.Node) -> bool:
         return not any(node.span.source is script.span.source for _, script in self._files.values())
 
     def save(self, path: FilePath) -> Saved:
@@ -471,20 +463,20 @@ class Session:
         A definition that cannot be written raises an error. If `on_error` is given, it is called with the
         error instead, and the definition is left out.
         """
-        saved, known = self._first
+        saved, known = self._at_start
         if self._known.is_same(known):
             return saved
-        known, trial, errors = self._known.without(None), copy(self), list[DiceError]()
+        known, trial, errors = self._known.copy(), copy(self), list[DiceError]()
         while True:
             text, unwritten = dumps(self._environment, known, modules_of(self._layers), saved)
             trial._known = Definitions()
             trial._restore(text)
-            # Each `let` has worked alone, but together they have the steps of one roll. A value takes fewer.
+            # Restored `let`s share the steps of one roll. Each that runs out is saved as its value instead.
             if not (late := {name: it for name, it in known.lets.items() if trial._known.has_failed(name)}):
                 break
             for name, held in late.items():
                 if (held.origin or held).is_constant:
-                    known.lets[name] = Binding(held.value, held.node)
+                    known.lets[name] = LetValue(held.value, held.node)
                 else:
                     del known.lets[name]
                     shared = exceeded(self.engine.limits, "steps").add_hint(
@@ -519,14 +511,12 @@ class Session:
 
     def _copy(self) -> "Session":
         twin = copy(self)
-        twin._known = self._known.without(None)
+        twin._known = self._known.copy()
         return twin
 
     def _faults(self, node: nodes.Node) -> Set[tuple[Span | None, str]]:
         """Every error in one definition, even if it names something that is not yet defined."""
-        checker = self._checker(nodes.Script(node.span, (node,)), 0)
-        errors = checker.errors = []
-        check(checker)
+        self._check(_alone(node), 0, errors := list[DiceError]())
         return {(error.span, error.message) for error in errors}
 
     def check(self) -> tuple[DiceError, ...]:
@@ -534,7 +524,7 @@ class Session:
         errors: dict[tuple[Span | None, str], DiceError] = {}
         for node in [*self._known.named.values(), *self._known.examples.values()]:
             try:
-                self._check_alone(node, _CALLS_CHECKED)
+                self._check(_alone(node), _CALLS_CHECKED)
             except DiceError as error:
                 errors[error.span, error.message] = error
         return tuple(errors.values())
@@ -544,7 +534,7 @@ class Session:
         results: list[ExampleResult] = []
         for node in self._known.examples.values():
             try:
-                results += run_examples(self._check_alone(node), self.engine.limits)
+                results += run_examples(self._check(_alone(node)).module, self.engine.limits)
             except DiceError as error:
                 results.append(ExampleResult(node.title, node.span.line, error))
         return tuple(results)
@@ -574,7 +564,7 @@ class Session:
         if ruleset is not None:
             use = self._known.named.get(ruleset)
             if isinstance(use, nodes.Use):
-                module = self._check_alone(use).uses[ruleset]
+                module = self._check(_alone(use)).module.uses[ruleset]
             else:
                 module = self.engine.load(ruleset)._layer.module
             statements = module.script.statements
@@ -586,16 +576,17 @@ class Session:
         }
 
     def _parameters(self, node: nodes.Rule, module: Module | None) -> tuple[Parameter, ...]:
-        """A rule's parameters.
-
-        The body may have an error, so it is checked only if a default calls the rule.
-        """
+        """A rule's parameters. Its body may have an error, and is checked only if a default needs it."""
         if module is None and any(parameter.default for parameter in node.parameters):
             needed = [*node.parameters, *self._known.needed_by(node.parameters)]
             checked = node if node.name in names_in(needed) else evolve(node, body=nodes.Number(node.span, 0))
             with suppress(DiceError):
-                module = self._check_alone(checked)
+                module = self._check(_alone(checked)).module
         return parameters_of(node, module.rules[node.name] if module else None, self.engine.limits)
+
+
+def _alone(node: nodes.Node) -> nodes.Script:
+    return nodes.Script(node.span, (node,))
 
 
 def _is_definition(node: nodes.Node) -> bool:
@@ -606,18 +597,18 @@ def _last_action(statements: Sequence[nodes.Node]) -> nodes.Node | None:
     return next((node for node in reversed(statements) if not isinstance(node, nodes.DECLARATIONS)), None)
 
 
-def _is_constant(checker: FileScope, name: str, bound_earlier: bool) -> bool:
+def _is_constant(file: FileScope, name: str, bound_earlier: bool) -> bool:
     """Whether a `let` needs no dice and no input. It may read its earlier binding, as in `let x = x + 1`."""
-    if not checker.may_be_constant(name):
+    if not file.may_be_constant(name):
         return False
     try:
-        rule = lower_constant(checker, name, None)
-        lower_waiting_rules(checker)
+        rule = lower_constant(file, name, None)
+        lower_waiting_rules(file)
     except DiceError:
         return False
     return not (rule.rolls or rule.reads_inputs or (rule.recursive and not bound_earlier))
 
 
 def _warnings_in(script: nodes.Script, warnings: Iterable[DiceWarning]) -> tuple[DiceWarning, ...]:
-    """The warnings about this entry alone. Those of earlier definitions have been given already."""
+    """The warnings about this entry alone. The user has already seen those about earlier definitions."""
     return tuple(each for each in warnings if each.span and each.span.source is script.span.source)

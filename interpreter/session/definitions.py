@@ -18,7 +18,7 @@ from ..syntax.nodes import Path, free_names, free_paths, names_in, reached
 from ..values import Record, RuleValue, Value, literal, parts_in, rules_in
 
 
-class Binding(NamedTuple):
+class LetValue(NamedTuple):
     """A `let`'s present value, and its `node`. The last result, `_`, has no node.
 
     `is_constant` is true if the `let` rolled nothing and read no input. `dependencies` maps each name that a
@@ -30,7 +30,7 @@ class Binding(NamedTuple):
     node: nodes.Let | None = None
     is_constant: bool = False
     dependencies: Mapping[str, nodes.Node | None] = {}
-    origin: "Binding | None" = None
+    origin: "LetValue | None" = None
 
 
 class Definitions:
@@ -43,9 +43,9 @@ class Definitions:
     def __init__(self) -> None:
         self.named: dict[str, nodes.Definition] = {}
         self.examples: dict[str, nodes.Example] = {}
-        self.lets: dict[str, Binding] = {}
+        self.lets: dict[str, LetValue] = {}
 
-    def define(self, statements: Sequence[nodes.Node], held: Mapping[str, Binding] = {}) -> tuple[str, ...]:
+    def define(self, statements: Sequence[nodes.Node], held: Mapping[str, LetValue] = {}) -> tuple[str, ...]:
         """Adds the declarations among the statements, and the `let`s in `held`. Returns the names."""
         names = []
         for node in statements:
@@ -67,7 +67,7 @@ class Definitions:
         old = self.lets[name]
         if value != old.value:
             node = old.node and nodes.Let(span, name, nodes.Name(span, name), old.node.doc)
-            self.lets[name] = Binding(value, node, origin=old.origin or old)
+            self.lets[name] = LetValue(value, node, origin=old.origin or old)
 
     def take(self, name: str, other: "Definitions") -> None:
         """Gives a name the meaning that it has in `other`."""
@@ -87,7 +87,7 @@ class Definitions:
         return isinstance(self.named.get(name), nodes.Let)
 
     def is_same(self, other: "Definitions") -> bool:
-        """Whether nothing was defined, assigned or removed since `other` was copied from this object."""
+        """Whether nothing was defined, assigned or removed since the copy `other` was made."""
         return self._identities() == other._identities()
 
     def _identities(self) -> set[int]:
@@ -133,7 +133,7 @@ class Definitions:
         reached(statements, look_up)
         return held
 
-    def _dependencies(self, held: Binding) -> dict[str, nodes.Node | None]:
+    def _dependencies(self, held: LetValue) -> dict[str, nodes.Node | None]:
         let = [held.node] if held.node and held.is_constant else []
         return {name: self.meaning(name) for name in names_in([*let, *self.needed_by(let)])}
 
@@ -169,10 +169,7 @@ class Definitions:
         return _spliced(first.node.span, [(first.node.value.span, part)])
 
     def _respelled(self, node: nodes.Node, old: Value, new: Value, stale: Set[str]) -> str:
-        """Source for the value `new`, to replace `node`, whose value was `old`.
-
-        Unchanged parts keep their text.
-        """
+        """Rewrites the text of `node`, whose value was `old`, to give `new`. Unchanged parts stay."""
         if old == new and not (stale and stale & names_in([node, *self.needed_by([node])])):
             return node.span.text
         if type(node) is nodes.Record and type(new) is Record and old and [*new][: len(old)] == [*old]:
@@ -188,6 +185,9 @@ class Definitions:
         texts = [self._respelled(part, old[key], new[key], stale) for part, key in parts]
         texts[-1] += f", {more[1:-1].strip()}" if added else ""
         return _spliced(node.span, [(part.span, text) for (part, _), text in zip(parts, texts, strict=True)])
+
+    def copy(self) -> "Definitions":
+        return self.without(None)
 
     def without(self, source: Source | None) -> "Definitions":
         """A copy, without the definitions from this source."""
@@ -235,10 +235,7 @@ def _rule_places(place: Path, value: Value) -> Iterator[tuple[Path, Value]]:
 
 
 def with_rules_of(old: Value, new: Value, place: Path, places: Collection[Path]) -> Value:
-    """A copy of `old` whose rule values at `places` are taken from `new`.
-
-    The dice in `old` keep their history.
-    """
+    """A copy of `old` with the rule values at `places` taken from `new`. Its dice keep their history."""
     if type(old) is Record:
         return Record({name: with_rules_of(old[name], new[name], (*place, name), places) for name in old})
     if type(old) is tuple:
@@ -265,7 +262,7 @@ def differences(place: str, old: Value, new: Value) -> Iterator[tuple[str, Value
 def refuse_stale_reads(
     script: nodes.Script, before: Sequence[nodes.Node], lets: Collection[str], held: Mapping[Path, nodes.Node]
 ) -> None:
-    """Refuses a call of a rule that reads a `let` which the entry may have assigned before the call.
+    """Refuses an entry that may assign a `let`, and then call a rule that reads that `let`.
 
     A rule is compiled with the values that the `lets` have before the entry, so it would miss the change.
     `held` has the rule values in those `let`s that refer to definitions, by path.

@@ -34,7 +34,7 @@ Identity = tuple[str, str]  # ("name", a name) or ("example", a title)
 _ORDER = (nodes.Use, nodes.Input, nodes.Let, nodes.Rule, nodes.Example)
 
 
-class Written(NamedTuple):
+class ExportedText(NamedTuple):
     """The text to write for a definition, and the names that this text `needs`.
 
     `typed` is false for a definition that is written only as a dependency of a typed definition. `entered` is
@@ -54,7 +54,7 @@ def identity_of(node: nodes.Node) -> Identity:
 
 
 class Export:
-    """What one save would write. `loaded` are the files that the session has taken in.
+    """The texts that one save would write. `loaded` are the files that the session has loaded.
 
     Every definition is written as it was typed, with three exceptions: a `let` whose text would no longer
     give its value is written with that value; a `use` is respelled to reach its file from the new folder; and
@@ -68,12 +68,12 @@ class Export:
         self.hidden = {  # a file cannot hold both a `let` and a rule of one name
             name: held.node
             for name, held in known.lets.items()
-            if held.node and name in known.named and self._is_typed(known.named[name])
+            if held.node and name in known.named and self._was_typed(known.named[name])
         }
         every = [*map(self._let, known.lets), *known.named.values(), *known.examples.values()]
-        self.typed = [node for node in every if node and self._is_typed(node)]
+        self.typed = [node for node in every if node and self._was_typed(node)]
 
-    def _is_typed(self, node: nodes.Node) -> bool:
+    def _was_typed(self, node: nodes.Node) -> bool:
         return id(node.span.source) not in self._loaded
 
     def _let(self, name: str) -> nodes.Let | None:
@@ -89,12 +89,12 @@ class Export:
             let
             for node in script.statements
             if isinstance(node, nodes.Let) and (let := self._let(node.name)) and let == node
-            if not self._is_typed(let) and self._known.stale_names(node.name) - {node.name}
+            if not self._was_typed(let) and self._known.stale_names(node.name) - {node.name}
         ]
 
     def into(
-        self, file: RulesetText, script: nodes.Script, saved: Mapping[Identity, Written]
-    ) -> dict[Identity, Written]:
+        self, file: RulesetText, script: nodes.Script, saved: Mapping[Identity, ExportedText]
+    ) -> dict[Identity, ExportedText]:
         """Gives the definitions to write into `file`: those that the user typed, and all that they need.
 
         A definition that was saved earlier and then deleted from the file is written again only if another
@@ -104,7 +104,7 @@ class Export:
         present = {identity_of(node) for node in script.statements}
         deleted = {id(last.node) for identity, last in saved.items() if identity not in present}
         waiting = [node for node in [*self.typed, *self._stale_lets(script)][::-1] if id(node) not in deleted]
-        wanted: dict[Identity, Written] = {}
+        wanted: dict[Identity, ExportedText] = {}
         seen, typed = set(map(id, waiting)), set(map(id, waiting))
         while waiting:
             node = waiting.pop()
@@ -112,8 +112,8 @@ class Export:
             identity, doc = identity_of(node), doc_lines(getattr(node, "doc", ""))
             held = self._known.lets.get(node.name) if isinstance(node, nodes.Let) else None
             entered = held.origin.node if held and held.origin else node
-            is_typed = id(node) in typed or self._is_typed(node)
-            wanted[identity] = Written(node, doc, text, is_typed, names, entered)
+            is_typed = id(node) in typed or self._was_typed(node)
+            wanted[identity] = ExportedText(node, doc, text, is_typed, names, entered)
             last = saved.get(identity)
             if last and last.node is node and last.text == text and identity in present:
                 # It is already saved, so only the dependencies that this session wrote are updated.
@@ -125,7 +125,7 @@ class Export:
                     waiting.append(needed)
         for use in filter(None, self._links.values()):
             if identity_of(use) not in present:
-                wanted.setdefault(identity_of(use), Written(use, "", _use_text(use), False))
+                wanted.setdefault(identity_of(use), ExportedText(use, "", _use_text(use), False))
         return {key: new for kind in _ORDER for key, new in wanted.items() if isinstance(new.node, kind)}
 
     def _spelled(self, node: nodes.Node) -> tuple[str, set[str]]:
@@ -150,7 +150,7 @@ class Export:
 
     def _link(self, node: nodes.Let | nodes.Rule) -> nodes.Use | None:
         """The `use` through which the file can call a loaded definition, if that call would mean the same."""
-        if self._is_typed(node) or node.name.startswith("_"):
+        if self._was_typed(node) or node.name.startswith("_"):
             return None
         key = id(node.span.source)
         own = {each.name: each for each in self._loaded[key].statements if isinstance(each, nodes.Definition)}
@@ -201,10 +201,7 @@ class Export:
         return self.environment.find(Request(use.target, use.is_path, within.path, within.root))
 
     def _leads_to(self, use: nodes.Use, ruleset: RulesetText | Source) -> RulesetText | None:
-        """Resolves `use` from the saved file.
-
-        Returns the ruleset found if it is `ruleset`, or else `None`.
-        """
+        """What `use` finds from the saved file, or `None` unless that is `ruleset`."""
         found = self._find(use, self._file)
         is_same = found and found.path == ruleset.path and (found.path or found.name == ruleset.name)
         return found if is_same else None
@@ -226,10 +223,10 @@ def _use_text(use: nodes.Use) -> str:
     return nodes.unparse(plain if plain.name == use.name else use)
 
 
-class Seen(NamedTuple):
+class FileVersion(NamedTuple):
     """A definition in a file, as the session last saw it.
 
-    `refused` is the user's own definition, if a save refused to replace the file's definition with it.
+    If a save refused to overwrite it, `refused` is the user's definition that was not saved.
     """
 
     doc: str = ""
@@ -237,9 +234,9 @@ class Seen(NamedTuple):
     refused: nodes.Node | None = None
 
 
-def seen_in(script: nodes.Script) -> dict[Identity, Seen]:
+def versions_in(script: nodes.Script) -> dict[Identity, FileVersion]:
     return {
-        identity_of(node): Seen(doc_lines(getattr(node, "doc", "")), node.span.text)
+        identity_of(node): FileVersion(doc_lines(getattr(node, "doc", "")), node.span.text)
         for node in script.statements
     }
 
@@ -257,10 +254,10 @@ class _Draft:
     """The changes to one file. A change that cannot be made is left out, and so are those that need it."""
 
     def __init__(
-        self, export: Export, old: RulesetText, script: nodes.Script, wrote: Mapping[Identity, Written]
+        self, export: Export, old: RulesetText, script: nodes.Script, wrote: Mapping[Identity, ExportedText]
     ) -> None:
         self._environment, self._old, self._script = export.environment, old, script
-        self._wanted, self.changes = export.into(old, script, wrote), dict[Identity, Written]()
+        self._wanted, self.changes = export.into(old, script, wrote), dict[Identity, ExportedText]()
         self._hidden, self.errors = export.hidden, dict[Identity, DiceError]()
         present = {identity_of(node): node for node in script.statements}
         for identity, new in self._wanted.items():
@@ -281,17 +278,17 @@ class _Draft:
                     "Save elsewhere, or `use` the loaded file and call it by its name.",
                 )
 
-    def refuse_conflicts(self, seen: dict[Identity, Seen]) -> None:
+    def refuse_conflicts(self, seen: dict[Identity, FileVersion]) -> None:
         """Refuses each change that would replace a version which the session has not `seen`.
 
         The error shows that version to the user, so a definition that they enter afterwards may replace it.
         """
-        present = seen_in(self._script)
+        present = versions_in(self._script)
         for node in self._script.statements:
             identity = identity_of(node)
             if new := self.changes.get(identity):
-                there, known = present[identity], seen.get(identity, Seen())
-                known = Seen() if known.refused is new.entered else known
+                there, known = present[identity], seen.get(identity, FileVersion())
+                known = FileVersion() if known.refused is new.entered else known
                 loses_doc = new.doc and there.doc not in ("", new.doc, known.doc)
                 if loses_doc or there.text not in (new.text, known.text):
                     seen[identity], name = there._replace(refused=new.entered), identity[1]
@@ -390,8 +387,8 @@ class SavedFile:
     """What one session knows of one file: the definitions that it has `seen` there, and those it `wrote`."""
 
     def __init__(self) -> None:
-        self.seen: dict[Identity, Seen] = {}
-        self.wrote: dict[Identity, Written] = {}
+        self.seen: dict[Identity, FileVersion] = {}
+        self.wrote: dict[Identity, ExportedText] = {}
 
     def save(self, export: Export, path: str, outer: Sequence[Module]) -> Saved:
         if not export.typed:
@@ -405,19 +402,21 @@ class SavedFile:
                 _write(path, old.text, text)
         self.wrote = wrote | draft.changes
         for identity, written in draft.changes.items():
-            self.seen[identity] = Seen(written.doc or self.seen.get(identity, Seen()).doc, written.text)
+            self.seen[identity] = FileVersion(
+                written.doc or self.seen.get(identity, FileVersion()).doc, written.text
+            )
         names, told = tuple(name for kind, name in draft.changes if kind == "name"), draft.left_out()
         left_out, errors = tuple(name for name, _ in told), tuple(error for _, error in told)
         return Saved(names, len(draft.changes) - len(names), left_out, errors)
 
     def remove(self, environment: Environment, name: str, path: str, outer: Sequence[Module]) -> None:
-        """Takes a definition and its doc out of the file, if that is the version which the session knows."""
+        """Removes a definition and its doc from the file, unless the session has not seen that version."""
         identity = ("name", name)
         with _opened(environment, path) as (old, script):
             node = next((node for node in script.statements if identity_of(node) == identity), None)
             if node is None:
                 raise CheckError(f"{quote(path)} does not define {quote(name)}.", code="unknown_name")
-            if self.seen.get(identity) != seen_in(script)[identity]:
+            if self.seen.get(identity) != versions_in(script)[identity]:
                 raise _conflict(node, "Nothing was removed. Load the file first.")
             text = script.span.source.text
             head, tail = _DOC_ABOVE.sub("", text[: node.span.start]), text[node.span.end :].lstrip(" \t;")
@@ -436,7 +435,7 @@ def dumps(
 ) -> tuple[str, list[DiceError]]:
     """The definitions as one text, and an error for each that is left out.
 
-    Loaded ones are copied, since a text has no folder for a `use`.
+    Loaded definitions are copied, since a text has no folder from which a `use` could find their file.
     """
     empty, export = RulesetText("", None), Export(environment, known, ())
     draft = _Draft(export, empty, environment.parse(empty.source()), {})
@@ -464,7 +463,7 @@ def _opened(environment: Environment, path: str) -> Iterator[tuple[RulesetText, 
         raise CheckError(f"Cannot write {quote(path)}: {reason.lower()}.", code="file") from error
 
 
-def _merged(script: nodes.Script, changes: Mapping[Identity, Written]) -> str:
+def _merged(script: nodes.Script, changes: Mapping[Identity, ExportedText]) -> str:
     """The script's text with the changes. New definitions go at the end, before any closing expression."""
     text, wanted = script.span.source.text, {key: (new.doc, new.text) for key, new in changes.items()}
     pieces, place, closing = [], 0, len(text)

@@ -78,17 +78,17 @@ def serve(port: int | None, limits: Limits, open_browser: bool) -> None:
         server.serve_forever()
 
 
-def _listen(port: int | None, handler: Handler) -> "Server":
+def _listen(port: int | None, handler: Handler) -> "WebServer":
     for candidate in _PORTS if port is None else [port]:
         try:
-            return Server(candidate, handler)
+            return WebServer(candidate, handler)
         except OSError as error:
             reason = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
     hint = "Choose another with `--port`; `--port 0` takes any that is free."
     raise DiceError(f"Cannot listen on port {candidate}: {reason}.", hint=hint)
 
 
-class Server(ThreadingTCPServer):
+class WebServer(ThreadingTCPServer):
     """The playground's server. It avoids `HTTPServer`, whose host name lookup can take seconds offline."""
 
     daemon_threads = True  # Ctrl-C waits for no request
@@ -96,7 +96,7 @@ class Server(ThreadingTCPServer):
     allow_reuse_address = sys.platform != "win32"  # on Windows, this option would share a port that is in use
 
     def __init__(self, port: int, handler: Handler) -> None:
-        super().__init__(("127.0.0.1", port), _Request)
+        super().__init__(("127.0.0.1", port), _HttpHandler)
         self.handler = handler
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -104,8 +104,8 @@ class Server(ThreadingTCPServer):
             super().handle_error(request, client_address)
 
 
-class _Request(BaseHTTPRequestHandler):
-    server: Server
+class _HttpHandler(BaseHTTPRequestHandler):
+    server: WebServer
 
     def _respond(self) -> None:
         host = self.headers.get("Host", "").lower()

@@ -14,7 +14,7 @@ from support.web import playground, running
 import dicelang
 from dicelang.deadline import Cancelled, cancelled_when
 from dicelang.rpc import Handler
-from dicelang.web import STATIC, Server
+from dicelang.web import STATIC, WebServer
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def handler():
 
 @pytest.fixture
 def url(handler):
-    with running(Server(0, handler)) as url:
+    with running(WebServer(0, handler)) as url:
         yield url
 
 
@@ -159,7 +159,7 @@ def test_the_command_serves_no_file_or_macro_and_stops_at_ctrl_c(home, macros, m
 def test_a_busy_port_is_an_error_if_asked_for_and_else_passed_over(command, monkeypatch):
     opened, has_opened = [], threading.Event()
     monkeypatch.setattr(webbrowser, "open", lambda url: (opened.append(url), has_opened.set()))
-    monkeypatch.setattr(Server, "serve_forever", lambda server: has_opened.wait(60))
+    monkeypatch.setattr(WebServer, "serve_forever", lambda server: has_opened.wait(60))
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         status, _, errors = command("web", "--port", port)
