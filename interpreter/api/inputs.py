@@ -20,7 +20,7 @@ from ..source import Span
 from ..values import Record, Value, parts_in, rules_in
 
 
-def parts_of(node: ir.Expression) -> Sequence[ir.Expression]:
+def _children(node: ir.Expression) -> Sequence[ir.Expression]:
     """The node's children, with its `say`s and its question, in the order written."""
     parts = ir.children(node)
     if type(node) is ir.Choose and node.question:
@@ -43,7 +43,9 @@ def _rules_given_by(node: ir.Expression, inputs: Inputs) -> list[ir.Procedure]:
     return [rule.procedure for rule in rules_in(value)]
 
 
-def walk(mains: Sequence[ir.Procedure], enters: Callable[[ir.Procedure], bool]) -> Iterator[ir.Expression]:
+def walk_rules(
+    mains: Sequence[ir.Procedure], enters: Callable[[ir.Procedure], bool]
+) -> Iterator[ir.Expression]:
     """Yields each IR node in source order, and walks a rule at its first call if `enters(rule)` is true."""
     seen: set[ir.Procedure] = set()
     waiting: list[ir.Expression | ir.Procedure] = [*reversed(mains)]
@@ -55,7 +57,7 @@ def walk(mains: Sequence[ir.Procedure], enters: Callable[[ir.Procedure], bool]) 
                 waiting.append(node.default)
             elif type(node) is ir.Call:
                 waiting.append(node.rule)
-            waiting += [*_rules_given_by(node, {}), *reversed(parts_of(node))]
+            waiting += [*_rules_given_by(node, {}), *reversed(_children(node))]
         elif enters(node) and node.body and node not in seen:
             seen.add(node)
             waiting += [node.body, *reversed(node.defaults.values())]
@@ -65,7 +67,7 @@ def reads(*mains: ir.Procedure) -> Iterator[ir.Input]:
     # A rule that calls a rule value is marked `deep`. Its flags do not cover what the callee reads, so every
     # rule must then be walked.
     calls_values = any(main.deep for main in mains)
-    nodes = walk(mains, lambda rule: calls_values or rule.reads_inputs or rule.has_rule_values)
+    nodes = walk_rules(mains, lambda rule: calls_values or rule.reads_inputs or rule.has_rule_values)
     return (node for node in nodes if type(node) is ir.Input)
 
 
@@ -73,7 +75,7 @@ def named_texts(main: ir.Procedure, variables: Mapping[str, Any]) -> Iterator[st
     """The text values in the program, then those in its variables, in the order written."""
     given = [_look_up(node, variables)[1] for node in reads(main)]
     mains = [main, *(value._main for value in given if isinstance(value, ir.Rollable))]
-    for node in walk(mains, lambda rule: True):
+    for node in walk_rules(mains, lambda rule: True):
         if type(node) is ir.Const:
             yield from parts_in(node.value, str)
         elif type(node) is ir.DiceTerm:
@@ -106,7 +108,7 @@ def may_mislead(main: ir.Procedure) -> bool:
 
 
 def refuse_misleading(main: ir.Procedure, variables: Mapping[str, Any], limits: Limits) -> None:
-    """Raises if a variable holds a program that the checker would refuse if it were inlined at its use."""
+    """Applies the checker's refusals to each program in a variable, as if it were written at its use."""
     inputs, meter = readable(main, variables, limits, main.deep), Meter(limits, limits.steps)
     ran = executed(main, inputs, None)
     supplied = {node: _supplied(node, inputs) for node in ran if type(node) is ir.Input}
@@ -202,7 +204,7 @@ def as_variables(main: ir.Procedure, inputs: Inputs, course: Course | None) -> d
         if given is None or isinstance(given, ir.Rollable):
             record[last] = given
         elif given is not MISSING:
-            record[last] = _merged(record.get(last), detached(narrowed(given)))
+            record[last] = _merged(record.get(last), plain_copy(narrowed(given)))
     return copy
 
 
@@ -217,15 +219,12 @@ def _merged(old: Any, new: Any) -> Any:
     return list(map(_merged, old, new)) if type(old) is list and type(new) is list else new
 
 
-def detached(value: Value, limits: Limits | None = None, whole_dice: bool = False) -> Any:
-    """Like `to_plain`, but an `Unreadable` field becomes `None`.
-
-    With `whole_dice`, `Dice` stay as they are.
-    """
+def plain_copy(value: Value, limits: Limits | None = None, whole_dice: bool = False) -> Any:
+    """Like `to_plain`, but an `Unreadable` field becomes `None`. `whole_dice` leaves `Dice` as they are."""
     if type(value) is tuple:
-        return [detached(member, limits, whole_dice) for member in value]
+        return [plain_copy(member, limits, whole_dice) for member in value]
     if type(value) is Record:
-        return {name: detached(field, limits, whole_dice) for name, field in value.items()}
+        return {name: plain_copy(field, limits, whole_dice) for name, field in value.items()}
     if whole_dice and type(value) is Dice:
         return value
     return None if type(value) is Unreadable else to_plain(value, limits)
@@ -239,7 +238,7 @@ def executed(main: ir.Procedure, inputs: Inputs, course: Course | None) -> dict[
         rule, node = waiting.pop()
         if node is None or node in found:
             continue
-        found[node], parts = rule, parts_of(node)
+        found[node], parts = rule, _children(node)
         if type(node) is ir.If and course:
             branches = [*(then for _, then in node.branches), node.otherwise]
             places = [place for place, branch in enumerate(branches) if branch in course.taken]
@@ -277,10 +276,10 @@ _TOTAL = object()
 _ANY = object()  # the label of a field or member whose name or index is computed at run time
 
 
-class _Made(NamedTuple):
-    """A list, record or rule that a node makes. `parts` are the labels and vertices of what it holds."""
+class _Built(NamedTuple):
+    """A list, record or rule that a node makes. `contents` has the label and vertex of each member."""
 
-    parts: Sequence[tuple[Any, Hashable]]
+    contents: Sequence[tuple[Any, Hashable]]
     procedure: ir.Procedure | None = None
 
 
@@ -292,9 +291,9 @@ def _containers(values: Iterable[Value]) -> set[int]:
 class ReadFields:
     """A data-flow analysis that finds which fields of the host's records are read.
 
-    A vertex is an IR node, a rule (for its value), or a rule and a slot. Values flow along the edges; an edge
-    that takes a field is labelled with its name, or with the `get` or index that names it. Any other use of a
-    record, such as comparing or showing it, reads all of it.
+    A vertex is an IR node, a rule's result, or a slot of a rule. Values flow along the edges. An edge that
+    takes a field has a label: the field's name, or the `get` or index node that computes that name. Any other
+    use of a record, such as comparing or showing it, reads all of it.
     """
 
     def __init__(self, main: ir.Procedure, inputs: Inputs, course: Course | None) -> None:
@@ -317,7 +316,7 @@ class ReadFields:
                 self._edge(default, (rule, slot))
         for node, rule in ran.items():
             followed = self._connect(rule, node)
-            for part in set(parts_of(node)).difference(followed):
+            for part in set(_children(node)).difference(followed):
                 self._edge(part, _WHOLE)
         self._propagate()
         self._whole = _containers(self._values[_WHOLE].values())
@@ -340,7 +339,7 @@ class ReadFields:
         if (label, target) not in self._edges[source]:
             self._edges[source][label, target] = None
             for value in list(self._values[source].values()):
-                self._pass(value, label, target)
+                self._send(value, label, target)
         return source
 
     def _connect(self, rule: ir.Procedure, node: ir.Expression) -> Iterable[Hashable]:
@@ -370,22 +369,22 @@ class ReadFields:
                 passed = zip(node.target.parameters, node.arguments, strict=True)
                 return [edge(part, (rule, slot)) for slot, part in passed]
             case ir.Apply() if made := ir.rule_made_by(node):
-                self._waiting.append((node, _Made([(None, part) for part in node.arguments], made)))
+                self._waiting.append((node, _Built([(None, part) for part in node.arguments], made)))
                 return [edge(part, (made, slot)) for slot, part in enumerate(node.arguments)]
             case ir.Force():
                 return [edge(node.operand, node, _CALL)]
             case ir.Label() if node.unless:
                 return [edge(node.operand, node), edge(node.operand, _WHOLE, _TOTAL)]
             case ir.Apply(operation=RecordOf() as operation):
-                self._waiting.append((node, _Made([*zip(operation.names, node.arguments, strict=True)])))
+                self._waiting.append((node, _Built([*zip(operation.names, node.arguments, strict=True)])))
                 return node.arguments
             case ir.Apply() if node.operation is LIST:
-                self._waiting.append((node, _Made([(_MEMBERS, part) for part in node.arguments])))
+                self._waiting.append((node, _Built([(_MEMBERS, part) for part in node.arguments])))
                 return node.arguments
             case ir.Apply() if node.operation is REPLACE:
                 owner, key, new = node.arguments
                 label = key.value if type(key) is ir.Const and key.kind == "text" else _ANY
-                self._waiting.append((node, _Made([(label, new)])))
+                self._waiting.append((node, _Built([(label, new)])))
                 return [edge(owner, node), new]
             case ir.Apply() if node.operation in (MEMBERS, SLICE):
                 return [edge(node.arguments[0], node)]
@@ -417,7 +416,7 @@ class ReadFields:
                     *(edge(part, node) for part in node.arguments[2:]),
                 ]
             case ir.Comprehension():
-                self._waiting.append((node, _Made([(_MEMBERS, node.item)])))
+                self._waiting.append((node, _Built([(_MEMBERS, node.item)])))
                 return [edge(node.source, (rule, node.slot), _MEMBERS), node.item]
             case _:
                 self._waiting.append((node, _UNKNOWN))
@@ -430,28 +429,28 @@ class ReadFields:
                 if id(value) not in self._values[vertex]:
                     self._values[vertex][id(value)] = value
                     for label, target in list(self._edges[vertex]):
-                        self._pass(value, label, target)
+                        self._send(value, label, target)
                     if vertex is _WHOLE:
-                        self._show(value)
+                        self._read_whole(value)
             # Without a `course`, assume that a `get` may ask for every name that flows to its key argument.
             for node, names in () if self._course else self._gets.items():
                 records, asked = (self._values[part].values() for part in node.arguments[:2])
                 if new := {name if type(name) is str else None for name in asked} - names:
                     names |= new
                     for each in list(records):
-                        self._pass(each, node, node)
+                        self._send(each, node, node)
 
-    def _show(self, value: Value) -> None:
+    def _read_whole(self, value: Value) -> None:
         """Marks everything that a value holds as read whole.
 
         The result of each rule value in it is marked too, since the host may call that rule.
         """
-        rules = [value.procedure] if type(value) is _Made else [rule.procedure for rule in rules_in(value)]
-        parts = [part for _, part in value.parts] if type(value) is _Made else []
+        rules = [value.procedure] if type(value) is _Built else [rule.procedure for rule in rules_in(value)]
+        parts = [part for _, part in value.contents] if type(value) is _Built else []
         for part in (*filter(None, rules), *parts):
             self._edge(part, _WHOLE)
 
-    def _pass(self, value: Value, label: Any, target: Hashable) -> None:
+    def _send(self, value: Value, label: Any, target: Hashable) -> None:
         """Sends a value along an edge."""
         kind, asked = type(value), self._gets.get(label, {"total" if label is _TOTAL else label})
         names = {normalize("NFC", name) for name in asked if type(name) is str}
@@ -459,19 +458,19 @@ class ReadFields:
         # Indexing by a list gives a list of members, which this analysis represents by the members
         # themselves. So taking a member of a value that is not a list gives that same value.
         is_list = kind is tuple or (
-            kind is _Made and any(name in (_MEMBERS, _ANY) for name, _ in value.parts)
+            kind is _Built and any(name in (_MEMBERS, _ANY) for name, _ in value.contents)
         )
         found: list[Value] = [value] if takes_member and not is_list else []
         if label is None:
             found = [value]
         elif callable(label):
             # The brackets are a label only after a value that takes no index, so only such a value passes.
-            is_made_total = kind is _Made and any(name == "total" for name, _ in value.parts)
+            is_made_total = kind is _Built and any(name == "total" for name, _ in value.contents)
             found = [value] if is_made_total or (kind is Record and not label(value)) else []
         elif label is _CALL and (rule := getattr(value, "procedure", None)):
             self._edge(rule, target)
-        elif kind is _Made and label is not _TOTAL:
-            for name, part in value.parts:
+        elif kind is _Built and label is not _TOTAL:
+            for name, part in value.contents:
                 if takes_member if name is _MEMBERS else name is _ANY or name in names or None in asked:
                     self._edge(part, target)
         elif kind is tuple and takes_member:
@@ -480,5 +479,5 @@ class ReadFields:
             names = set(value) if None in asked else names
             self._read[id(value)] |= names
             found += [value[name] for name in names & value.keys()]
-        is_opaque = kind not in (tuple, Record, _Made) and not callable(label)
+        is_opaque = kind not in (tuple, Record, _Built) and not callable(label)
         self._waiting += [(target, each) for each in (found or [_UNKNOWN] if is_opaque else found)]

@@ -18,7 +18,7 @@ from ..builtins.dice import FATE, Dice
 from ..edition import in_edition
 from ..errors import DiceError, RollError, quote
 from ..escaping import StyleName, plain
-from ..host_values import face_to_json, native, to_json, to_plain
+from ..host_values import native, to_json, to_plain
 from ..limits import within_stack
 from ..render import Renderable
 from ..render.model import Member, RollView, choice_prompt, throw_prompt
@@ -27,10 +27,10 @@ from ..runtime.random import UNSEEDED, GivenFaces, choose_source, wrong_faces
 from ..runtime.state import Advice, Choice, Mode, RollState, Stopped
 from ..runtime.trace import Tracer, option_text, sides_by_place, variables_read
 from ..trace import Figure
-from .inputs import detached, snapshot
+from .inputs import plain_copy, snapshot
 from .result import Result
 from .run import evaluate, new_run
-from .storing import FORMAT, best_play, checksum, stored_roll
+from .storing import for_resume, stored_program
 
 
 class Option(NamedTuple):
@@ -46,10 +46,7 @@ class Option(NamedTuple):
 
 
 class _ListedFaces(tuple[Any, ...]):
-    """A die's faces as plain values.
-
-    Plain values lose the faces' names, so `original` keeps the faces too.
-    """
+    """A die's faces as plain values. Those have no names, so `original` keeps the faces themselves."""
 
     original: Sequence[Any]
 
@@ -118,7 +115,7 @@ class Play(NamedTuple):
             stop = stopped.with_traceback(None)
         if is_replay:  # from here on, the host's changes to its variables must not reach the roll
             run.variables = snapshot(program._main, self.variables, program._limits)
-        # A replay with a seed throws the seed's dice again, and so reaches the same place in its sequence.
+        # A seeded replay throws the seed's dice again, so that the generator reaches the same state.
         seeded = self.seed is not None and not self.own_dice
         faces = self.faces if seeded else (*run.faces, *self.faces[len(run.faces) :])
         try:
@@ -131,7 +128,7 @@ def _stop_to_ask(choice: Choice) -> int:
     raise Stopped(choice)
 
 
-def _at_stake(choice: Choice, main: ir.Procedure) -> list[Any]:
+def _numbers_read_after(choice: Choice, main: ir.Procedure) -> list[Any]:
     """The values that the rest of a choice's block reads as numbers. A player needs their sums to choose."""
     rest = choice.node.rest
     read = [part for node in filter(ir.reads_numbers, ir.walk(rest)) for part in ir.children(node)]
@@ -147,9 +144,9 @@ def _members(value: Any) -> list[Member]:
 
 
 def _subsets(choice: Choice) -> tuple[list[list[Member]], list[list[Member]]]:
-    """The members of each option; and those of the values that the options are made from, most first."""
+    """The members of each option, and of each value that the options are made from, longest first."""
     read = [choice.frame[node.slot] for node in ir.walk(choice.node.options) if type(node) is ir.Local]
-    options = set(map(id, choice.options))  # a list of the options themselves is no hand
+    options = set(map(id, choice.options))  # leave out a list that only holds the options
     lists = [value for value in read if type(value) is tuple and options.isdisjoint(map(id, value))]
     wholes = [_members(value) for value in (*lists, *(value for value in read if type(value) is Dice))]
     return list(map(_members, choice.options)), sorted(wholes, key=len, reverse=True)
@@ -193,11 +190,9 @@ class Pending(Renderable):
     @within_stack
     def options(self) -> tuple[Option, ...]:
         """The options of the choice. Their worths are computed on first access."""
-        worths, best = self._advice.worths, self._advice.best
+        (worths, best, *_), limits = self._advice, self._play.program._limits
         return tuple(
-            Option(
-                detached(value, self._play.program._limits), self._texts[place], worths[place], place == best
-            )
+            Option(plain_copy(value, limits), self._texts[place], worths[place], place == best)
             for place, value in enumerate(self._values)
         )
 
@@ -293,7 +288,7 @@ class Pending(Renderable):
         program, log = self._play.program, list(islice(self._log, self._logged))
         summed = self._summed and self._summed[: self._sums]
         if self._choice and summed is not None:
-            summed = [*summed, *_at_stake(self._choice, program._main)]
+            summed = [*summed, *_numbers_read_after(self._choice, program._main)]
         root = Tracer(log, summed).tree(program.script.span, None)
         variables = variables_read(log)
         view = RollView(
@@ -306,10 +301,8 @@ class Pending(Renderable):
     @within_stack
     def to_dict(self) -> dict[str, Any]:
         """What is asked, and what `resume` needs, as JSON values."""
-        play, faces = self._play, list(map(face_to_json, self._faces))
-        stored = {"format": FORMAT, **stored_roll(play.program, play.variables, None)}
-        edition = stored.pop("edition")
-        stored |= {"faces": faces, "choices": [*self._choices], "own_dice": play.own_dice, "edition": edition}
+        play = self._play
+        program = stored_program(play.program, play.variables, None) | {"own_dice": play.own_dice}
         return {
             "question": to_json(self.question),
             "options": to_json(self._texts),
@@ -317,13 +310,11 @@ class Pending(Renderable):
                 {"count": count, "sides": sides, "faces": None if type(of) is range else to_json(list(of))}
                 for (sides, of), count in self._needed()
             ],
-            **stored,
-            **best_play(play.advised),
-            "check": checksum(stored, self._point()),
+            **for_resume(program, self._faces, self._choices, play.advised, self._point()),
         }
 
     def _point(self) -> list[Any]:
-        """What the checksum covers."""
+        """The data that the checksum covers."""
         thrown = sides_by_place(list(islice(self._log, self._logged)))
         needed = [[die.sides, die.listed or (), len([*run])] for die, run in groupby(self._dice)]
         texts = [option_text(value, named=False) for value in self._values]

@@ -25,7 +25,7 @@ from ..syntax.vocabulary import fold
 from ..values import PlainRule, Record, RuleValue, literal, rules_in
 from .result import Result
 from .run import NO_VARIABLES, ExampleResult, Variables, checked_variables, evaluate, new_run, run_examples
-from .spelling import narrowed, spelled, unparsed, with_lets
+from .spelling import only_paths, spelled, unparsed, with_lets
 
 if TYPE_CHECKING:
     from .odds import Odds
@@ -347,7 +347,7 @@ class Closure(Program):
         for name in {path[0] for path in paths}:
             given = self._names.get(name, later.get(name))
             if isinstance(given, Predefined):
-                given = Predefined(narrowed(given.value, [path for path in paths if path[0] == name]))
+                given = Predefined(only_paths(given.value, [path for path in paths if path[0] == name]))
             # Skip a later constant that holds rule values, since it may hold this very closure.
             if name in self._names or (given and not any(rules_in(given.value))):
                 names[name] = given

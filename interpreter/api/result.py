@@ -1,55 +1,38 @@
 """`Result`: reads a finished run, and gives its value, its dice, its trace, its renderings and its JSON."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from fractions import Fraction
-from functools import wraps
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from ..builtins.dice import Dice
 from ..errors import DiceWarning
 from ..escaping import StyleName
-from ..host_values import face_to_json, native, to_json, to_plain
+from ..host_values import native, to_json, to_plain
 from ..limits import stack_exceeded, within_stack
 from ..render import Renderable
 from ..render.model import RollView, said_in
 from ..render.roll import View, brief, render_roll
 from ..runtime.state import Course, RollState
 from ..runtime.trace import Tracer, label_totals, physical_dice, sides_by_place, variables_read
-from ..source import Span
 from ..trace import Die, Step, node_json
 from ..values import Value, as_number, as_truth, literal, parts_in, rules_in
 
 _T = TypeVar("_T")
-
-
-def _pickled(build: Callable[["Result"], _T]) -> Callable[["Result"], _T]:
-    """Decorates a method that builds its value from the run.
-
-    A run cannot be pickled, so a pickle stores the method's value, and an unpickled result returns that
-    value.
-    """
-
-    @wraps(build)
-    def get(self: "Result") -> _T:
-        try:
-            return cast("_T", self._parts[build.__name__]) if self._parts else build(self)
-        except RecursionError:
-            raise stack_exceeded() from None
-
-    return get
+_LOG_READERS = physical_dice, label_totals, sides_by_place, variables_read
 
 
 class Result(Renderable):
     """One roll. Rolling only logs what happened; the trace is built when it is asked for."""
 
-    __slots__ = ("_closing", "_parts", "_program", "_run", "_value")
+    __slots__ = ("_closing", "_pickled", "_program", "_run", "_value")
 
     def __init__(self, program: Any, run: RollState, value: Value) -> None:
         """`program` is a `Program`. Importing that class here would be circular."""
         self._program, self._run, self._value = program, run, value
         self._closing = run.closing if program._module.ends_in_comparison else None
-        self._parts: dict[str, Any] | None = None
+        # A run cannot be pickled, so an unpickled result has what was read from its run here instead.
+        self._pickled: dict[Any, Any] | None = None
         if run.asked_odds:  # the odds may have read any variable, on any branch
             from .inputs import readable
 
@@ -95,46 +78,46 @@ class Result(Renderable):
         return tuple(self._program.warnings)
 
     @property
-    @_pickled
     def dice(self) -> tuple[Die, ...]:
         """Each die that was thrown, once, for drawing them."""
-        return physical_dice(self._run.log)
+        return self._from_log(physical_dice)
 
     @property
     def labels(self) -> dict[str, int | Fraction]:
         """Each label's subtotal."""
-        return dict(self._labels())
+        return dict(self._from_log(label_totals))
 
-    @_pickled
-    def _labels(self) -> dict[str, int | Fraction]:
-        return label_totals(self._run.log)
+    @within_stack
+    def _from_log(self, read: Callable[[Any], _T]) -> _T:
+        """Applies one of the `_LOG_READERS` to the log."""
+        return cast("_T", self._pickled[read]) if self._pickled else read(self._run.log)
 
     @property
-    @_pickled
+    @within_stack
     def trace(self) -> Step:
-        """The steps of the roll, as a tree.
-
-        It reveals no more of the variables and files than `to_dict` does.
-        """
+        """The steps of the roll, as a tree. It reveals no more of the variables and files than `to_dict`."""
+        if self._pickled:
+            return cast("Step", self._pickled["trace"])
         program, run = self._program, self._run
         # Dice in the final value count as summed, since the result gives their totals.
         summed = None if run.summed is None else [*run.summed, *parts_in(self._value, Dice)]
         tracer = Tracer(run.log, summed)
         if run.inputs or program._files:
-            from .storing import trace_limits
+            from .storing import hidden_from_trace
 
-            tracer = Tracer(run.log, summed, *trace_limits(program, run.inputs, self._course(), run.log))
+            tracer = Tracer(run.log, summed, *hidden_from_trace(program, run.inputs, self._course(), run.log))
         tracer.limits = run.limits
         return tracer.tree(program.script.span, self.value, program._main)
 
     def _course(self) -> Course | None:
-        from .inputs import walk
+        """The branches that the roll took, or `None` if it asked for odds, which depend on every branch."""
+        from .inputs import walk_rules
 
         if self._run.asked_odds:
             return None
         # The host may call these rule values later, so any of their branches may run.
         rules = [rule.procedure for rule in rules_in(self._value)]
-        unnoted = walk([*rules, *getattr(self._run, "unrolled", ())], lambda rule: True)
+        unnoted = walk_rules([*rules, *getattr(self._run, "unrolled", ())], lambda rule: True)
         return Course({*self._run.taken, *unnoted}, self._run.got)
 
     @property
@@ -165,13 +148,9 @@ class Result(Renderable):
     def roll_view(self) -> RollView:
         """The data that a front end lays out."""
         closing, program = self._closing, self._program
-        variables = self._variables() if self._parts or program._main.reads_inputs else {}
+        variables = self._from_log(variables_read) if self._pickled or program._main.reads_inputs else {}
         compared = closing and (to_plain(closing[0]), closing[1], to_plain(closing[2]))
         return RollView(program._echo, program._remark, self.trace, program._input_spans, compared, variables)
-
-    @_pickled
-    def _variables(self) -> Mapping[Span, Any]:
-        return variables_read(self._run.log)
 
     @within_stack
     def to_dict(self, *, whole_files: bool = False) -> dict[str, Any]:
@@ -179,18 +158,15 @@ class Result(Renderable):
 
         It holds only the parts of the program's files that the roll reached, unless `whole_files` is set.
         """
-        from copy import deepcopy
+        from .storing import for_resume
 
-        from .storing import FORMAT, best_play, checksum
-
-        view, faces = self.roll_view(), list(map(face_to_json, self.faces))
-        program = deepcopy(self._parts["_stored"]) if self._parts else self._stored(whole_files)
-        stored = {"format": FORMAT, **program, "faces": faces, "choices": list(self.choices)}
+        view, run = self.roll_view(), self._run
+        stored = for_resume(self._stored(whole_files), run.faces, run.choices, run.advised, self._point())
         return {
             "value": to_json(self.value),
             "total": to_json(self.total),
             "success": self.success,
-            "faces": faces,
+            "faces": stored["faces"],
             "trace": node_json(view.root),
             "labels": to_json(self.labels),
             "warnings": [str.__str__(warning) for warning in self.warnings],
@@ -198,25 +174,23 @@ class Result(Renderable):
             "verdict": to_json(view.verdict),
             "remark": self.remark and to_json(self.remark),
             **stored,
-            **best_play(self._run.advised),
-            "check": checksum(stored, self._point()),
         }
 
     def _stored(self, whole_files: bool = False) -> dict[str, Any]:
-        from .inputs import as_variables
-        from .storing import stored_roll
+        from copy import deepcopy
 
-        variables = as_variables(self._program._main, self._run.inputs, self._course())
-        return stored_roll(self._program, variables, self._course(), whole_files)
+        from .inputs import as_variables
+        from .storing import stored_program
+
+        if self._pickled:
+            return dict(deepcopy(self._pickled["stored"]))
+        variables = as_variables(self._program._main, self._run.inputs, course := self._course())
+        return stored_program(self._program, variables, course, whole_files)
 
     def _point(self) -> list[Any]:
         """The data that the checksum covers. It holds no display text, so rewording breaks no stored roll."""
-        total = self.total
-        return [self.faces, self.choices, self._sides(), self.value, [] if total is None else total]
-
-    @_pickled
-    def _sides(self) -> list[int]:
-        return sides_by_place(self._run.log)
+        total, sides = self.total, self._from_log(sides_by_place)
+        return [self.faces, self.choices, sides, self.value, [] if total is None else total]
 
     @within_stack
     def __repr__(self) -> str:
@@ -236,20 +210,15 @@ class Result(Renderable):
     @within_stack
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         """Stand-ins replace the program and the run, which may hold a host's functions."""
-        parts = self._parts or {"dice": self.dice, "trace": self.trace, "_stored": self._stored()}
-        shown, run = (
-            {name: getattr(self._program, name) for name in ("_echo", "_input_spans", "_remark")},
-            self._run,
-        )
+        shown = {name: getattr(self._program, name) for name in ("_echo", "_input_spans", "_remark")}
+        rolled = {name: getattr(self._run, name) for name in ("faces", "choices", "advised", "limits")}
+        read = {reader: self._from_log(reader) for reader in _LOG_READERS}
         return None, {
             "_program": SimpleNamespace(**shown, warnings=self.warnings),
-            "_run": SimpleNamespace(
-                faces=self.faces, choices=self.choices, advised=run.advised, limits=run.limits
-            ),
+            "_run": SimpleNamespace(**rolled),
             "_value": dice_as_totals(self._value),
             "_closing": dice_as_totals(self._closing),
-            "_parts": parts
-            | {"_labels": self._labels(), "_sides": self._sides(), "_variables": self._variables()},
+            "_pickled": {"trace": self.trace, "stored": self._stored(), **read},
         }
 
 

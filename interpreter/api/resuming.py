@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from random import Random
 from typing import Any
 
@@ -65,8 +64,13 @@ def resume(
     if any(type(stored.get(key)) is int and stored[key] > number for key, number in latest.items()):
         hint = "Upgrade dicelang to resume it."
         raise RollError("This roll was stored by a later release.", hint=hint, code="stored_roll")
-    edition, replay = stored.get("edition"), partial(_replay, environment, own, stored, seed, rng, compile)
-    if edition is None:
+
+    def replay(edition: int) -> Pending | Result:
+        with in_edition(edition):
+            play = _Decoder(environment, own, edition).play(stored, compile)
+        return _replayed(play._replace(seed=seed, rng=rng), stored)
+
+    if (edition := stored.get("edition")) is None:
         # First-edition rolls have no `edition` field. But a host may also have dropped the field from a later
         # roll, so try the first edition and then the latest.
         try:
@@ -80,31 +84,8 @@ def resume(
     return replay(edition)
 
 
-def _replay(
-    environment: Environment,
-    own: Layer | None,
-    stored: Mapping[str, Any],
-    seed: int | str | None,
-    rng: Random | None,
-    compile: Callable[[Source], Program] | None,
-    edition: int,
-) -> Pending | Result:
-    if edition == 1:
-        environment = environment.for_first_edition()
-        own = None if own and own.found.shipped else own
-    match stored:
-        case {"format": 1, "variables": {**given}, "faces": [*faces], "choices": [*choices], "check": str()}:
-            reader = _Reader(environment, own)
-            with in_edition(edition):
-                program = compile(reader.source(stored.get("text"))) if compile else reader.program(stored)
-                variables = {str(name): reader.value(value) for name, value in given.items()}
-        case _:
-            raise _damaged()
-    advised = stored.get("best_play") or []
-    if type(advised) is not list or not {int}.issuperset(map(type, advised)):
-        raise _damaged()
-    play = Play(program, variables, stored.get("own_dice") is True, seed, rng, tuple(faces), tuple(choices))
-    play = play._replace(advised=frozenset([place - 1 for place in advised[: len(choices)]]))
+def _replayed(play: Play, stored: Mapping[str, Any]) -> Pending | Result:
+    """Replays the stored faces and choices, and checks that they lead to the point that was stored."""
     try:
         roll = play.onward(rolling=False)
     except LimitError:
@@ -120,13 +101,28 @@ def _replay(
     return roll
 
 
-class _Reader:
-    """Reads stored values and programs, within the limits."""
+class _Decoder:
+    """Decodes the values and programs of a stored roll, within the limits."""
 
-    def __init__(self, environment: Environment, own: Layer | None) -> None:
+    def __init__(self, environment: Environment, own: Layer | None, edition: int) -> None:
+        if edition == 1:
+            environment, own = environment.for_first_edition(), None if own and own.found.shipped else own
         self._environment, self._own, self._limits = environment, own, environment.limits
         self._compilation = Compilation(environment)
         self._room = _TEXTS * self._limits.source
+
+    def play(self, stored: Mapping[str, Any], compile: Callable[[Source], Program] | None) -> Play:
+        match stored:
+            case {"format": 1, "variables": {**given}, "faces": [*faces], "choices": [*made], "check": str()}:
+                program = compile(self.source(stored.get("text"))) if compile else self.program(stored)
+                variables = {str(name): self.value(value) for name, value in given.items()}
+            case _:
+                raise _damaged()
+        advised = stored.get("best_play") or []
+        if type(advised) is not list or not {int}.issuperset(map(type, advised)):
+            raise _damaged()
+        play = Play(program, variables, stored.get("own_dice") is True, faces=(*faces,), choices=(*made,))
+        return play._replace(advised=frozenset([place - 1 for place in advised[: len(made)]]))
 
     def value(self, stored: Any) -> Any:
         match stored:

@@ -160,7 +160,7 @@ def program_calling(
     text = f"{rule}("
     places: list[tuple[int, int, str | None, str]] = []
     value: Program | Predefined
-    # Each argument becomes a name that is spelled as its value, so the call prints as it would be typed.
+    # Each argument gets a name, which is the source of its value. So the call prints as it would be typed.
     for keyword, given in arguments:
         keyword = keyword and unicodedata.normalize("NFC", keyword)
         if isinstance(given, Program):
@@ -191,7 +191,10 @@ def program_calling(
 
 
 class Entry(NamedTuple):
-    """`kind` is `"modifier"`, `"function"` or `"keyword"`. `example` is a text that rolls."""
+    """The help on a built-in word, whose `kind` is `"modifier"`, `"function"` or `"keyword"`.
+
+    `example` is a program that can be rolled.
+    """
 
     kind: str
     name: str

@@ -17,12 +17,12 @@ from ..syntax.parser import parse
 from ..values import PlainRule, Record, RuleValue, Value, literal, rules_in
 
 
-def narrowed(value: Value, paths: Collection[Path]) -> Value:
+def only_paths(value: Value, paths: Collection[Path]) -> Value:
     """A record with only the fields that these paths read. Each path starts with the record's own name."""
     if type(value) is not Record or not all(path[1:] and path[1] in value for path in paths):
         return value
     inner = {name: [path[1:] for path in paths if path[1] == name] for name in value}
-    return Record({name: narrowed(value[name], read) for name, read in inner.items() if read})
+    return Record({name: only_paths(value[name], read) for name, read in inner.items() if read})
 
 
 def unparsed(node: nodes.Node) -> str:
@@ -100,8 +100,8 @@ def _calling(part: Any, names: Collection[str]) -> Any:
     return type(part)(part.span, *_calling(tuple(part.parts().values()), names))
 
 
-def heading(rule: nodes.Rule) -> nodes.Rule:
-    """A stub of the rule, with 0 for its body and for each default. The stub is enough to check a call."""
+def rule_stub(rule: nodes.Rule) -> nodes.Rule:
+    """The rule with 0 for its body and for each default. This stub is enough to check a call."""
     blank = nodes.Number(rule.span, 0)
     parameters = tuple(attrs.evolve(each, default=each.default and blank) for each in rule.parameters)
     return attrs.evolve(rule, parameters=parameters, body=blank)

@@ -18,7 +18,7 @@ from ..builtins.dice import FATE, IDS_PER_ROLL, Dice, Scoring
 from ..builtins.operators import Faces, Predicate
 from ..checker.module import Module
 from ..escaping import encodable
-from ..host_values import UNSAFE_IN_JSON, Json, fraction_text
+from ..host_values import UNSAFE_IN_JSON, Json, face_to_json, fraction_text
 from ..loader import Cache, Layer, in_order, modules_of
 from ..runtime.state import Course, Event, Inputs, Mark, RollState
 from ..runtime.trace import _dice_in
@@ -28,30 +28,36 @@ from ..syntax.highlight import colours
 from ..syntax.nodes import scoped_children
 from ..trace import Die, Face, Roll, node_json
 from ..values import FALSE, TRUE, Record, Value, literal, rules_in
-from .inputs import detached, executed, narrowing, readable, walk
-from .spelling import heading
+from .inputs import executed, narrowing, plain_copy, readable, walk_rules
+from .spelling import rule_stub
 
 FORMAT = 1
 _UNSCORED = Scoring(())
 _CHECKED = ("format", "text", "context", "variables", "own_dice", "faces", "choices")
 
 
-def stored_roll(
+def stored_program(
     program: Any, variables: Mapping[str, Any], course: Course | None, whole_files: bool = False
 ) -> dict[str, Any]:
     """The `text`, `context`, `edition` and `variables` of a roll. Only a finished roll has a `course`."""
-    writer = _Writer(executed(program._main, readable(program._main, variables, program._limits), course))
+    writer = _Encoder(executed(program._main, readable(program._main, variables, program._limits), course))
     stored = writer.program(program, _sources(program) if whole_files else [program.script.span.source])
     written = {name: writer.value(value) for name, value in variables.items()}
     return {**stored, "edition": program._edition, "variables": written}
 
 
-def best_play(advised: Collection[int]) -> dict[str, list[int]]:
-    """The positions, from 1, of the choices that best play made.
-
-    They affect only the wording, so the checksum does not cover them.
-    """
-    return {"best_play": [index + 1 for index in sorted(advised)]} if advised else {}
+def for_resume(
+    program: Json,
+    faces: Sequence[Any],
+    choices: Sequence[int],
+    advised: Collection[int],
+    point: Sequence[Any],
+) -> Json:
+    """All the fields that `resume` needs. `advised` has the index of each choice that best play made."""
+    stored = {"format": FORMAT, **program, "faces": list(map(face_to_json, faces)), "choices": list(choices)}
+    if advised:  # this affects only the wording, so the checksum does not cover it
+        stored["best_play"] = [index + 1 for index in sorted(advised)]
+    return stored | {"check": checksum(stored, point)}
 
 
 def checksum(stored: Mapping[str, Any], point: Sequence[Any]) -> str:
@@ -82,7 +88,7 @@ def _sources(program: Any) -> set[Source]:
     return {program.script.span.source, *(node.span.source for node in program.script.statements)}
 
 
-class _Writer:
+class _Encoder:
     def __init__(self, ran: Collection[ir.Expression]) -> None:
         self._ran = set(ran)
         self._rolls: dict[int, int] = {}  # renumbers, from 0, the earlier rolls whose dice are stored
@@ -100,7 +106,7 @@ class _Writer:
             # The text of a rule's call spells out all the statements of its arguments.
             return {"program": self.program(value, _sources(value) if is_argument else ())}
         if type(value) is Dice:
-            return {"dice": self.value(detached(_groups(value, self._rolls)))}
+            return {"dice": self.value(plain_copy(_groups(value, self._rolls)))}
         if type(value) is list:
             return [self.value(member, is_argument) for member in value]
         if type(value) is dict:
@@ -148,7 +154,7 @@ class _Writer:
 
 def _plain(given: Any) -> Any:
     """What a predefined name stands for, as a program or a plain value."""
-    return given if isinstance(given, ir.Rollable) else detached(given.value, whole_dice=True)
+    return given if isinstance(given, ir.Rollable) else plain_copy(given.value, whole_dice=True)
 
 
 def _groups(dice: Dice, rolls: dict[int, int]) -> Value:
@@ -191,7 +197,7 @@ def _place_in(table: dict[Layer, tuple[int, list[Any]]], layer: Layer, reached: 
     return table[layer][0]
 
 
-def trace_limits(
+def hidden_from_trace(
     program: Any, inputs: Inputs, course: Course | None, log: Sequence[Event]
 ) -> tuple[dict[int, Value], set[Any]]:
     """Finds what a trace must hide, so that it shows no more than a stored roll holds.
@@ -210,16 +216,16 @@ def trace_limits(
 
 
 class Reached:
-    """The statements that one program's roll reached. Every statement of a `whole` source is stored anyway.
+    """Finds the statements that one program's roll reached. A `whole` source is stored in full anyway.
 
-    A definition that is named only in code that did not run becomes a stub, since the text must compile.
+    If only skipped code names a definition, a stub replaces that definition, so that the text still compiles.
     """
 
     def __init__(self, program: Any, ran: Collection[ir.Expression], whole: Collection[Source]) -> None:
         self._main: Module = program._module
         # Constant folding removes the calls of a constant, so its body may not have run though its value was
         # used. The walk skips such bodies, so that they are not marked as unreached.
-        every = walk([program._main], lambda rule: not (rule.constant and type(rule.body) is ir.Const))
+        every = walk_rules([program._main], lambda rule: not (rule.constant and type(rule.body) is ir.Const))
         self._ran = {node.span: False for node in every} | {node.span: True for node in ran}
         # The node that makes a rule value has the span of its body.
         self._ran |= {made.span: made.body in ran for made in map(ir.rule_made_by, ran) if made}
@@ -233,7 +239,7 @@ class Reached:
                     self._defined[module, node.name].append(node)
         self._predefined = program._parts.predefined
         self._whole = {*whole, *(layer.module.script.span.source for layer in layers if layer.found.is_named)}
-        self._names: dict[tuple[Module, str], bool] = {}  # each name that is mentioned: was it reached?
+        self._names: dict[tuple[Module, str], bool] = {}  # whether each mentioned name was reached
         self._kept: set[int] = set()  # statements, by `id`
         self._waiting: list[tuple[Module, nodes.Node, bool]] = []
 
@@ -341,7 +347,7 @@ def _stub(name: str, definitions: Sequence[nodes.Node]) -> str:
         if type(node) is nodes.Input:
             return f"input {name}"
         if type(node) is nodes.Rule:
-            return f'rule {nodes.signature(heading(node))} = error("")'
+            return f'rule {nodes.signature(rule_stub(node))} = error("")'
     return f'rule {name} = error("")'
 
 
@@ -370,7 +376,7 @@ def _filled(result: Any) -> str:
     throws: list[str] = []
     if not (shape := _shape(result, throws)):
         return _dumps(result.to_dict())
-    template, covered = _templates.get(shape) or _learn(shape, result)
+    template, covered = _templates.get(shape) or _new_template(shape, result)
     pieces, faces = template[:], str(result._run.faces)
     pieces[1::2] = faces, *throws, f'"{_digest(faces.join(covered))}"'
     return "".join(pieces)
@@ -420,7 +426,7 @@ def _shape(result: Any, throws: list[str]) -> tuple[Any, ...]:
     return tuple(shape)
 
 
-def _learn(shape: tuple[Any, ...], result: Any) -> _Template:
+def _new_template(shape: tuple[Any, ...], result: Any) -> _Template:
     described, (_, *point) = result.to_dict() | {"faces": _HOLE, "check": _HOLE}, result._point()
     for node in _rolls_in(described["trace"]):
         node["value"] = node["dice"] = _HOLE

@@ -19,7 +19,7 @@ from ..source import Source
 from ..syntax import nodes
 from ..syntax.parser import parse
 from ..values import charge_for_size, literal
-from .inputs import walk
+from .inputs import walk_rules
 from .run import evaluate, new_run
 
 MOST_FIGURES = 10_000
@@ -147,7 +147,7 @@ def needed_values(program: Any) -> dict[str, str]:
     the form asks for those fields, such as `hero.dex`.
     """
     names, inner, spelled = program.inputs, set[ir.Expression](), dict[tuple[str, ...], str]()
-    for node in walk([program._main], lambda rule: True) if names else ():
+    for node in walk_rules([program._main], lambda rule: True) if names else ():
         if (path := _path(node)) and path[0] in names:
             path = path[:1] if type(node) is ir.Input and node.default else path
             if node not in inner or (type(node) is ir.Input and node.default):

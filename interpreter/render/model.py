@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 
 class Member(NamedTuple):
-    """A die, or a member of a list, which has no `sides`. Equal members can stand for each other."""
+    """A die or a list's member, in a choice's option. Only a die has `sides`."""
 
     text: str
     sides: int | None = None
@@ -68,12 +68,12 @@ class RollView:
         self.echo, self.remark = echo, f"  # {remark}" if remark else ""
         self.root, self.value, self.variables, self.unfinished = root, root.value, variables, unfinished
         self.inputs = inputs
-        self.plain = not any(find(root, _NOT_PLAIN))
+        self.plain = not any(outermost(root, _NOT_PLAIN))
         self.said = None if self.plain else _said_verdict(root)
         # The wordings of the verdict, longest first; empty if the roll has no verdict.
         self.verdicts = _verdicts(root.value, compared)
-        if self.said:  # a truncated sentence may not say who won, so its shorter forms are the plain verdicts
-            sentence = unmistakable(self.said.value)
+        if self.said:  # a cut sentence may not say who won, so the plain verdicts are its shorter forms
+            sentence = safe_line(self.said.value)
             self.verdicts = [sentence, *(words for words in self.verdicts if len(words) < len(sentence))]
 
     @property
@@ -86,7 +86,7 @@ class RollView:
         """The details on one line."""
         if self.plain and type(self.value) is not str:
             return literal(self.value)
-        return unmistakable(" ".join(self.details))
+        return safe_line(" ".join(self.details))
 
     @property
     def verdict(self) -> str:
@@ -95,21 +95,21 @@ class RollView:
         return self.verdicts[0] if self.verdicts else f"result: {self.result}"
 
 
-def given(roll: RollView, spans: Iterable[Span]) -> list[Line]:
-    """A line that lists the variables read at these spans of the text itself, unless they rolled dice."""
-    source, rolled = roll.root.span.source, {step.span for step, _ in find(roll.root, ["input"])}
+def variables_line(roll: RollView, spans: Iterable[Span]) -> list[Line]:
+    """Lists the variables read at these spans, except those that rolled dice or that a ruleset read."""
+    source, rolled = roll.root.span.source, {step.span for step, _ in outermost(roll.root, ["input"])}
     read = {s.excerpt(): roll.variables[s] for s in spans if s.source == source and s not in rolled}
     told = ", ".join([f"{name} = {shorten(literal(value), 40)}" for name, value in read.items()])
-    return [Line(0, unmistakable(shorten(f"with {told}", 300)))] if told else []
+    return [Line(0, safe_line(shorten(f"with {told}", 300)))] if told else []
 
 
 def opening(roll: RollView) -> list[Line]:
-    """The variables, for a summary. Bare notation, such as `2d6 + skill`, shows nothing but its dice."""
+    """The line of variables that opens a summary. Bare notation, such as `2d6 + skill`, has none."""
     is_bare = roll.plain and not (roll.inputs or roll.root.span.source.translated)
-    return [] if is_bare or not roll.variables else given(roll, roll.variables)
+    return [] if is_bare or not roll.variables else variables_line(roll, roll.variables)
 
 
-def find(step: Step, kinds: Container[str], kept: bool = True) -> Iterator[tuple[Any, bool]]:
+def outermost(step: Step, kinds: Container[str], kept: bool = True) -> Iterator[tuple[Any, bool]]:
     """The outermost nodes of these kinds, each with whether it was kept. A dice term's kind is `roll`."""
     for node in step.children:
         if isinstance(node, Roll):
@@ -118,17 +118,17 @@ def find(step: Step, kinds: Container[str], kept: bool = True) -> Iterator[tuple
         elif node.kind in kinds:
             yield node, kept and node.kept
         else:
-            yield from find(node, kinds, kept and node.kept)
+            yield from outermost(node, kinds, kept and node.kept)
 
 
 def said_in(step: Step) -> list[str]:
     """The lines that were said, in order, except in discarded attempts."""
-    return [said.value for said, kept in find(step, ["said"]) if kept]
+    return [said.value for said, kept in outermost(step, ["said"]) if kept]
 
 
 def _said_verdict(step: Step) -> Step | None:
-    """The last line that the step itself said outside any loop, or else the said verdict of its tail call."""
-    found = find(step, ("said", "call", "input"))
+    """The last line that the step said outside any loop. If it said none, its tail call is searched."""
+    found = outermost(step, ("said", "call", "input"))
     said: list[Step] = [part for part, kept in found if kept and part.kind == "said" and not part._in_loop]
     if said:
         return said[-1]
@@ -136,7 +136,7 @@ def _said_verdict(step: Step) -> Step | None:
     return _said_verdict(last) if isinstance(last, Step) and last._closes else None
 
 
-def unmistakable(said: str) -> str:
+def safe_line(said: str) -> str:
     """A user's words on one line, in quotes if they hold a bracket, so that they cannot pass for a throw."""
     line = " ".join(said.split())
     brackets = {letter for letter in set(line) if unicodedata.category(letter) == "Ps"} - {"(", "{"}
@@ -228,7 +228,7 @@ def _said_line(step: Step, depth: int) -> Line:
     question = "" if step.kind == "said" else shorten(step.name.strip(), 200)
     if question and not question.endswith(("?", ":")):
         question = question.removesuffix(".") + ":"
-    words = unmistakable(f"{question} {step.value}") + (" (best play)" if step._advised else "")
+    words = safe_line(f"{question} {step.value}") + (" (best play)" if step._advised else "")
     return Line(depth, words, said=True, chosen=step.kind == "choice")
 
 
@@ -246,7 +246,7 @@ def _shown_value(node: Node) -> Any:
 def name_of(die: Die, place: int = 0) -> str | None:
     """The name of a die's face, if it has one. A name that could be mistaken for several faces is quoted."""
     name = die._marks[place][0] if die._marks else None
-    return name and (literal(name) if re.search(r"[,()*\]]", name) else unmistakable(name))
+    return name and (literal(name) if re.search(r"[,()*\]]", name) else safe_line(name))
 
 
 def points_of(die: Die, place: int) -> int:
@@ -389,10 +389,7 @@ def _updates(step: Step) -> bool:
 
 
 def throws_so_far(roll: RollView, verdict: Step | None = None) -> list[Line]:
-    """The throws of a waiting roll.
-
-    Its unfinished calls have no step yet, and every attempt counts as kept.
-    """
+    """The throws of a waiting roll. Its unfinished calls have no step yet, and every attempt is kept."""
     parts = [
         p._replace(kept=True) if type(p) is Step and p.kind == "attempt" else p for p in roll.root.children
     ]
@@ -440,19 +437,19 @@ def choice_prompt(
     is_chance: bool = False,
     goal: str = "",
 ) -> Prompt:
-    """Without `worths`, no option is known to be poor, so more of them are listed."""
+    """Lists the best options. Without `worths`, no option is known to be poor, so more are listed."""
     rows, most, worths = [], _MOST_OPTIONS if worths else _MOST_UNRANKED, worths or [None] * len(texts)
     for place in best_first(range(len(texts)), worths, best)[:most]:
         note = worth_text(worths[place], is_chance, shorten(goal, 40)) + (" (best)" if place == best else "")
-        rows.append((place + 1, unmistakable(shorten(texts[place], 60)), note.strip()))
-    return Prompt(unmistakable(shorten(question, 300)), rows, len(texts))
+        rows.append((place + 1, safe_line(shorten(texts[place], 60)), note.strip()))
+    return Prompt(safe_line(shorten(question, 300)), rows, len(texts))
 
 
 def throw_prompt(dice: Sequence[tuple[int, Sequence[Any], int]]) -> Prompt:
-    """`dice` has the sides, the faces and the count of each run of dice that are alike."""
+    """Asks for a throw. `dice` has the sides, the faces and the count of each run of like dice."""
     terms = []
     for sides, faces, count in dice[:_MOST_KINDS_OF_DICE]:
         die = literal(sides) if type(faces) is range else "{" + literal(faces[:20])[1:-1] + "}"
         terms.append(shorten(f"{count}d{die}", 60))
     more = sum(count for _, _, count in dice[_MOST_KINDS_OF_DICE:])
-    return Prompt(unmistakable(f"Throw {', '.join(terms)}{f' and {more:,} more' if more else ''}."))
+    return Prompt(safe_line(f"Throw {', '.join(terms)}{f' and {more:,} more' if more else ''}."))

@@ -1,4 +1,4 @@
-"""Shortens the names of things that are shown together, so that what sets each apart stays."""
+"""Shortens the names of things that are shown together, and keeps the words that tell them apart."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ _WORD = re.compile(r"[\w.]{1,13}\s*|\W\s*")
 
 
 def told_apart(names: Iterable[str], length: int, gap: str = "...") -> list[str]:
-    """A long name keeps its start, and the words around each place where it parts from another."""
+    """Shortens each long name to its start, and the words around each fork where another name differs."""
     names, tree = list(names), dict[str, Any]()
     if all(len(name) <= length for name in names):
         return names
@@ -26,7 +26,7 @@ def _around_forks(name: str, tree: dict[str, Any], length: int, gap: str) -> str
         tree = tree[word]
 
     def distance(place: int) -> int:
-        """What follows a fork tells more than what leads to it."""
+        """Ranks a word. The words after a fork tell names apart better than the words before it."""
         return min(
             [3 * place + 4, *(place - fork if place >= fork else 3 * (fork - place) for fork in forks)]
         )

@@ -38,7 +38,7 @@ _FEW_DICE = 5  # a shortened throw still shows this many dice
 class _DieTexts(dict[Die, str]):
     """Caches the text of small dice in one style, since the same few faces come up again and again."""
 
-    def __init__(self, style: "Style") -> None:
+    def __init__(self, style: "Markup") -> None:
         self.style = style
 
     def __missing__(self, die: Die) -> str:
@@ -48,7 +48,7 @@ class _DieTexts(dict[Die, str]):
         return text
 
 
-class Style:
+class Markup:
     """How one kind of output marks the parts of a roll. Each mark is a format string for escaped text."""
 
     def __init__(self, name: str) -> None:
@@ -75,7 +75,7 @@ class Style:
         self.success = mark("1;32", "**", "strong.success")
         self.failure = mark("1;31", "**", "strong.failure")
         closed = '<details class="dicelang-hidden"><summary>hidden</summary>', "</details>"
-        self.hidden = closed if name == "html" else ("||", "||")  # before and after what a user hid
+        self.hidden = closed if name == "html" else ("||", "||")  # the marks around hidden text
         self.neutral = mark("1", "**", "strong.result")
 
     def escape_within(self, text: str) -> str:
@@ -94,16 +94,19 @@ class Style:
         mark = self.neutral if success is None else self.success if success else self.failure
         return mark.format(self.escape(wording)) if wording else ""
 
+    def verdict_line(self, roll: RollView) -> list[str]:
+        return [self.verdict(roll, roll.verdicts[0])] if roll.verdicts else []
+
     def block(self, *parts: list[str]) -> str:
         """Joins lists of lines. Without an empty line, Markdown would run a part into the list before it."""
         return self.whole.format(("\n\n" if self.is_list else "\n").join(map("\n".join, filter(None, parts))))
 
 
-_style = cache(Style)
-_TEXT = _style("text")
+_markup = cache(Markup)
+_TEXT = _markup("text")
 
 
-def _die(die: Die, style: Style, face_marks: Mapping[Any, str] = {}) -> str:
+def _die(die: Die, style: Markup, face_marks: Mapping[Any, str] = {}) -> str:
     """A die's faces, marked as rerolled, exploded, dropped or scored. `face_marks` highlights some faces."""
     _, faces, kept, _, _ = die
     marks = _TEXT if not kept and style.name == "ansi" else style  # an inner colour would end the dimming
@@ -131,7 +134,7 @@ def _die(die: Die, style: Style, face_marks: Mapping[Any, str] = {}) -> str:
 
 
 def _dice(
-    dice: Sequence[Die], style: Style, most: int | None, write: Callable[[Die], str] | None = None
+    dice: Sequence[Die], style: Markup, most: int | None, write: Callable[[Die], str] | None = None
 ) -> str:
     """A throw's first dice in brackets, with a count of the rest."""
     if dice and dice[0]._drawn:
@@ -154,7 +157,7 @@ def _dice_limits(lines: Sequence[Line], room: int) -> Iterator[int]:
     return shrinking(min(longest, room // (3 * len(lines) + 1)), _FEW_DICE + 1)
 
 
-def _lines(lines: Sequence[Line], style: Style, most_dice: int | None = None) -> list[str]:
+def _lines(lines: Sequence[Line], style: Markup, most_dice: int | None = None) -> list[str]:
     """Each line as text. The captions and the dice are aligned in columns, except in Markdown."""
     captions = column = 0
     for line in () if style.is_list else lines:
@@ -179,7 +182,7 @@ def _lines(lines: Sequence[Line], style: Style, most_dice: int | None = None) ->
     return texts
 
 
-def _details(details: Sequence[str], style: Style, longest: int | None = None) -> list[str]:
+def _details(details: Sequence[str], style: Markup, longest: int | None = None) -> list[str]:
     """The lines of a value. All but the first are indented, so that none can pass for a verdict."""
     if not details:
         return []
@@ -189,14 +192,13 @@ def _details(details: Sequence[str], style: Style, longest: int | None = None) -
     return [heading, *(style.bullet + (line or blank) for line in rest)]
 
 
-def _short_echo(roll: RollView, style: Style, room: int) -> str:
+def _short_echo(roll: RollView, style: Markup, room: int) -> str:
     return style.escape(shorten(roll.echo + roll.remark, max(room // 4, 40)))
 
 
-def _block_forms(roll: RollView, style: Style, room: int, steps: bool) -> Iterator[str]:
+def _block_forms(roll: RollView, style: Markup, room: int, steps: bool) -> Iterator[str]:
     """The `summary` or `steps` view. Shorter forms drop steps, dice, throws, then what was said."""
-    echo, details = style.escape(roll.echo + roll.remark), roll.details
-    verdict = [style.verdict(roll, roll.verdicts[0])] if roll.verdicts else []
+    echo, details, verdict = style.escape(roll.echo + roll.remark), roll.details, style.verdict_line(roll)
 
     def whole(lines: list[Line], details: list[str] = details) -> str:
         return style.block([echo, *_lines(opening(roll) + lines, style)], _details(details, style), verdict)
@@ -226,12 +228,12 @@ def _block_forms(roll: RollView, style: Style, room: int, steps: bool) -> Iterat
     yield from _result_forms(roll, style, room, told)
 
 
-def _result_forms(roll: RollView, style: Style, room: int, told: Sequence[Line] = ()) -> Iterator[str]:
+def _result_forms(roll: RollView, style: Markup, room: int, told: Sequence[Line] = ()) -> Iterator[str]:
     """Yields the forms of the `result` view, or the shortest summaries of the `told` lines.
 
     Shorter forms drop the said lines first, and then the details.
     """
-    verdict = [style.verdict(roll, roll.verdicts[0])] if roll.verdicts else []
+    verdict = style.verdict_line(roll)
     details = roll.details if told or not verdict else []
     lines = told or throws(roll.root, roll.said)
     said = _lines([line._replace(depth=0) for line in lines if line.said and not line.chosen], style)
@@ -254,11 +256,11 @@ def _result_forms(roll: RollView, style: Style, room: int, told: Sequence[Line] 
 class _OneLine:
     """The `line` view: the echo with each throw and each variable's value in place, then the verdict."""
 
-    def __init__(self, roll: RollView, style: Style) -> None:
+    def __init__(self, roll: RollView, style: Markup) -> None:
         self.roll, self.style = roll, style
         # Cached for each kind of die, so that a long list of faces is searched only once.
         self._face_marks: dict[tuple[int, int], dict[Any, str]] = {}
-        # Maps source offsets to echo offsets, up to the first difference other than spaces, `;` or case.
+        # Maps source offsets to echo offsets, until the two texts differ in more than spaces, `;` or case.
         self._ends, span = {}, roll.root.span
         text = list(span.text)
         for _, start, end in [declared for declared in roll.inputs if declared.source == span.source]:
@@ -271,13 +273,13 @@ class _OneLine:
             if letter.lower() != echo_letter.lower() or letter == "#":
                 break
             self._ends[end] = echo_end
-        self._in_place = list(model.find(roll.root, ("roll", "input"))) if roll.plain else []
+        self._in_place = list(model.outermost(roll.root, ("roll", "input"))) if roll.plain else []
         self._throws = [line for line in throws(roll.root) if line.dice or line.chosen]
         self._listed_after = []
         if not roll.plain or not all(self._end(node.span) for node, _ in self._in_place):
             self._in_place, self._listed_after = [], self._throws
         unplaced = [span for span in roll.variables if not self._end(span)]
-        self._listed_after = model.given(roll, unplaced) + self._listed_after
+        self._listed_after = model.variables_line(roll, unplaced) + self._listed_after
 
     def _end(self, span: Span) -> int | None:
         return self._ends.get(span.end) if span.source == self.roll.root.span.source else None
@@ -303,10 +305,7 @@ class _OneLine:
         return "; ".join(shown)
 
     def _annotated(self, most_dice: int | None) -> str:
-        """The echo with dice and values inserted.
-
-        If any throw cannot be placed, all are listed after the echo.
-        """
+        """The echo with dice and values inserted. If any throw has no place there, all follow the echo."""
         notes, style = defaultdict(list), self.style
         for node, kept in self._in_place:
             if isinstance(node, Roll):
@@ -340,7 +339,7 @@ class _OneLine:
             yield self._listed(lines[:count], _FEW_DICE) + ("; ..." if count < len(lines) else "") + close
 
 
-def _cut_forms(text: str, style: Style, room: int) -> Iterator[str]:
+def _cut_forms(text: str, style: Markup, room: int) -> Iterator[str]:
     """The last resort: the start of a text, without marks."""
     for length in range(room, 3, -1 - room // 50):
         yield style.escape(shorten(text, length))
@@ -349,7 +348,7 @@ def _cut_forms(text: str, style: Style, room: int) -> Iterator[str]:
 def render_roll(roll: RollView, view: str, style_name: str, max_length: int | None) -> str:
     if view not in VIEWS:
         raise ValueError(f"view must be one of {', '.join(VIEWS)}, not {view!r}")
-    style, room = _style(style_name), max_length or 0
+    style, room = _markup(style_name), max_length or 0
     is_total = type(roll.value) is int and roll.plain and view == "summary" and max_length is None
     if is_total and len(outlined := outline(roll.root, None, False)) < 10:
         # Most rolls are a short, plain total with no limit on length. This path shows them in half the time.
@@ -370,7 +369,7 @@ def render_roll(roll: RollView, view: str, style_name: str, max_length: int | No
     return fit(forms(), max_length)
 
 
-def brief(value: Any, length: int = 60, style: Style = _TEXT) -> str:
+def brief(value: Any, length: int = 60, style: Markup = _TEXT) -> str:
     return style.escape(shorten(literal(value), length))
 
 
@@ -381,10 +380,10 @@ def steps_text(root: Step) -> str:
 
 def render_message(parts: Sequence[tuple[str | RollView, bool]], style: str, max_length: int | None) -> str:
     """A message with its rolls in place. Each part is words or a roll, with whether it is hidden."""
-    return fit(_message_forms(parts, _style(style), max_length or 0), max_length)
+    return fit(_message_forms(parts, _markup(style), max_length or 0), max_length)
 
 
-def _message_forms(parts: Sequence[tuple[str | RollView, bool]], style: Style, room: int) -> Iterator[str]:
+def _message_forms(parts: Sequence[tuple[str | RollView, bool]], style: Markup, room: int) -> Iterator[str]:
     """Shorter forms drop dice, then prose, then the verdicts' details, then the last verdicts."""
     rolls = [(part, hidden) for part, hidden in parts if isinstance(part, RollView)]
     line_break = "<br>\n" if style.name == "html" else "\n"
@@ -449,7 +448,7 @@ def _message_forms(parts: Sequence[tuple[str | RollView, bool]], style: Style, r
 
 
 def _in_prose(roll: RollView, place: int) -> str:
-    """A roll's longest (0) or shortest (-1) verdict for a sentence, where a total is a bare number."""
+    """A roll's longest (0) or shortest (-1) verdict, worded for prose: a total is a bare number."""
     said = roll.verdicts[:1] if roll.said else []
     others = [wording.removeprefix("total: ") for wording in roll.verdicts[len(said) :]]
     return [*said, *others][place] if roll.verdicts else roll.result
@@ -457,10 +456,10 @@ def _in_prose(roll: RollView, place: int) -> str:
 
 def render_waiting(roll: RollView, prompt: Prompt, style: str, max_length: int | None) -> str:
     """What has happened so far, and what is asked."""
-    return fit(_waiting_forms(roll, prompt, _style(style), max_length or 0), max_length)
+    return fit(_waiting_forms(roll, prompt, _markup(style), max_length or 0), max_length)
 
 
-def _waiting_forms(roll: RollView, prompt: Prompt, style: Style, room: int) -> Iterator[str]:
+def _waiting_forms(roll: RollView, prompt: Prompt, style: Markup, room: int) -> Iterator[str]:
     """Shorter forms drop dice, then the earliest lines, then the echo, then the poorest options."""
 
     def asking(most_options: int | None = None) -> list[str]:
@@ -486,19 +485,19 @@ def _waiting_forms(roll: RollView, prompt: Prompt, style: Style, room: int) -> I
 
 
 class IncrementalRenderer:
-    """Shows a roll in parts, between a terminal's questions. Each part has only the lines that are new."""
+    """Shows a roll between a terminal's questions. Each call gives only the lines that are new."""
 
     def __init__(self, style: str) -> None:
-        self._style = _style(style)
+        self._style = _markup(style)
         self._shown: Counter[str | None] = Counter()
         self.begun = False
-        self.asked = False  # from the first question on, the choices are on the screen already
+        self.asked = False  # after the first question, the user has seen each choice being made
 
     def so_far(self, roll: RollView, verdict: Step | None = None) -> list[str]:
         seen: Counter[str | None] = Counter()
         new = []
         for line in opening(roll) + model.throws_so_far(roll, verdict)[: -1 if roll.unfinished else None]:
-            # Throws are matched by count; said lines by text, since they may be discarded later.
+            # Throws are matched by count. Said lines may be discarded later, so they are matched by text.
             key = None if line.dice else line.heading
             seen[key] += 1
             if seen[key] > self._shown[key] and not (line.chosen and self.asked):
@@ -511,5 +510,5 @@ class IncrementalRenderer:
         return _lines(new, self._style)
 
     def rest(self, roll: RollView) -> list[str]:
-        verdict = [self._style.verdict(roll, wording) for wording in roll.verdicts[:1]]
-        return [*self.so_far(roll, roll.said), *_details(roll.details, self._style), *verdict]
+        style = self._style
+        return [*self.so_far(roll, roll.said), *_details(roll.details, style), *style.verdict_line(roll)]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..api.program import Closure
-from ..api.spelling import heading, spelled
+from ..api.spelling import rule_stub, spelled
 from ..builtins.dice import Dice
 from ..errors import CheckError, DiceError, quote
 from ..source import Source, Span
@@ -100,14 +100,14 @@ class Definitions:
     def needed_by(self, statements: Sequence[nodes.Node], depth: float = math.inf) -> tuple[nodes.Node, ...]:
         """The declarations that these statements refer to, directly or transitively.
 
-        A rule more than `depth` calls away is replaced by its `heading`, which is enough to check a call.
+        A rule more than `depth` calls away is replaced by its `rule_stub`, which is enough to check a call.
         """
         own = {node.name for node in statements if isinstance(node, nodes.NAMED_DECLARATIONS)}
         own |= {node.name for node in statements if type(node) is nodes.Let and self.has_failed(node.name)}
 
         def look_up(name: str, distance: int) -> list[nodes.Node | None]:
             node = None if name in own else self.named.get(name)
-            return [heading(node) if type(node) is nodes.Rule and distance > depth else node]
+            return [rule_stub(node) if type(node) is nodes.Rule and distance > depth else node]
 
         return tuple(reached(statements, look_up))
 
