@@ -157,8 +157,8 @@ class EngineBase:
         def compile(source: Source) -> Program:
             return Program(compilation, self._outer, Parts(source, self._files, layers=layers))
 
-        dialect, source = self._dialect_for(dialect), choose_source(seed, rng)
-        return roll_message(self._environment, prose, dialect, compile, variables, source, dice)
+        dialect, random = self._dialect_for(dialect), choose_source(seed, rng)
+        return roll_message(self._environment, prose, dialect, compile, variables, random, dice)
 
     def start(
         self,

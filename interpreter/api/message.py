@@ -50,7 +50,7 @@ def roll_message(
     dialect: Dialect,
     compile: Callable[[Source], Program],
     variables: Variables | None,
-    source: FaceSource | None,
+    random: FaceSource | None,
     dice: Any = None,
 ) -> Message:
     """Rolls each roll of a message in order. All the rolls share the `dice`, `steps` and `advice` limits."""
@@ -69,12 +69,12 @@ def roll_message(
     for found in reader.rolls:
         with kept_hidden(found.place):
             programs.append(compile(reader.translation(found)))
-    given = None if dice is None else GivenFaces(dice, source)
+    given = None if dice is None else GivenFaces(dice, random)
     mains = [program._main for program in programs]
     results = []
     steps, faces, adviser = limits.steps, list[Value](), None
     for found, program in zip(reader.rolls, programs, strict=True):
-        run = new_run(limits, values, given.draw if given else source or UNSEEDED, mains)
+        run = new_run(limits, values, given.draw if given else random or UNSEEDED, mains)
         run.steps, run.faces, run.adviser, first = steps, faces, adviser, len(faces)
         with kept_hidden(found.place):
             value = evaluate(run, program._main)

@@ -80,7 +80,7 @@ class NeededDie(NamedTuple):
         return "dF" if self.faces == FATE.listed else f"d{{{option_text(tuple(self.faces))}}}"
 
 
-class Play(NamedTuple):
+class Replay(NamedTuple):
     """Everything that determines a roll. Once `faces` are used up, `seed` or `rng` rolls the other dice."""
 
     program: Any  # a `Program`; importing that class here would be circular
@@ -93,18 +93,18 @@ class Play(NamedTuple):
     advised: frozenset[int] = frozenset()  # the indexes of the choices that best play made
 
     @within_stack
-    def onward(
+    def advance(
         self, *, rolling: bool = True, mode: Mode = "roll", run: RollState | None = None
     ) -> "Pending | Result":
         """Resumes `run`, or replays the roll if `run` is `None`, until the roll ends or stops again.
 
         If `rolling` is false, the roll stops when `faces` are used up, and throws no new dice.
         """
-        program, is_replay = self.program, run is None
+        program, is_from_start = self.program, run is None
         if run is None:
-            source = choose_source(self.seed, self.rng) or UNSEEDED
+            random = choose_source(self.seed, self.rng) or UNSEEDED
             waits = self.own_dice or not rolling
-            given = GivenFaces(self.faces, (lambda die, count: []) if waits else source, by_value=True)
+            given = GivenFaces(self.faces, (lambda die, count: []) if waits else random, by_value=True)
             run = new_run(program._limits, self.variables, given.draw, (program._main,), mode)
             run.given, run.ask = given, _stop_to_ask
         run.answers, run.advised = self.choices, self.advised
@@ -113,7 +113,7 @@ class Play(NamedTuple):
                 return Result(program, run, evaluate(run, program._main))
         except Stopped as stopped:
             stop = stopped.with_traceback(None)
-        if is_replay:  # from here on, the host's changes to its variables must not reach the roll
+        if is_from_start:  # from here on, the host's changes to its variables must not reach the roll
             run.variables = snapshot(program._main, self.variables, program._limits)
         # A seeded replay throws the seed's dice again, so that the generator reaches the same state.
         seeded = self.seed is not None and not self.own_dice
@@ -171,8 +171,8 @@ def _name_of_value(block: ir.Expression) -> str | None:
 class Pending(Renderable):
     """Made by `start` and `resume`. It never changes: `answer` and `supply` give what comes next."""
 
-    def __init__(self, play: Play, run: RollState, stop: Stopped) -> None:
-        self._play, self._choice, self._dice = play, stop.choice, stop.dice
+    def __init__(self, replay: Replay, run: RollState, stop: Stopped) -> None:
+        self._replay, self._choice, self._dice = replay, stop.choice, stop.dice
         self._faces, self._choices = tuple(run.faces), tuple(run.choices)
         self._log, self._logged = run.log, len(run.log)  # a resumed run appends to the same log
         self._summed, self._sums = run.summed, len(run.summed or ())
@@ -190,7 +190,7 @@ class Pending(Renderable):
     @within_stack
     def options(self) -> tuple[Option, ...]:
         """The options of the choice. Their worths are computed on first access."""
-        (worths, best, *_), limits = self._advice, self._play.program._limits
+        (worths, best, *_), limits = self._advice, self._replay.program._limits
         return tuple(
             Option(plain_copy(value, limits), self._texts[place], worths[place], place == best)
             for place, value in enumerate(self._values)
@@ -222,8 +222,8 @@ class Pending(Renderable):
     def _advice(self) -> Advice:
         if self._choice is None:
             return Advice((), None, False)
-        program = self._play.program
-        run = new_run(program._limits, self._play.variables, mains=(program._main,))
+        program = self._replay.program
+        run = new_run(program._limits, self._replay.variables, mains=(program._main,))
         with in_edition(program._edition):
             return run.make_adviser().advice(self._choice)
 
@@ -250,10 +250,10 @@ class Pending(Renderable):
         run = None
         with suppress(IndexError):
             run = self._suspended.pop()
-        play = self._play._replace(choices=(*self._choices, place))
+        replay = self._replay._replace(choices=(*self._choices, place))
         if advised:
-            play = play._replace(advised=play.advised | {len(self._choices)})
-        return play.onward(mode="resumable", run=run)
+            replay = replay._replace(advised=replay.advised | {len(self._choices)})
+        return replay.advance(mode="resumable", run=run)
 
     def supply(self, faces: Iterable[Any], *, partial: bool = False) -> "Pending | Result":
         """Give one face for each die in `needs`, or with `partial` for only the first few dice.
@@ -269,7 +269,7 @@ class Pending(Renderable):
             raise wrong_faces(f"Too {word} faces were given: this needs {needed}, not {count}.")
         for die in self._dice[:count]:
             given.draw(die, 1)  # so that an error counts the faces of this throw, not of the whole roll
-        return self._play._replace(faces=(*self._faces, *given.faces)).onward()
+        return self._replay._replace(faces=(*self._faces, *given.faces)).advance()
 
     @within_stack
     def render(self, style: StyleName = "text", max_length: int | None = None, *, advice: bool = True) -> str:
@@ -285,7 +285,7 @@ class Pending(Renderable):
 
     def so_far(self) -> RollView:
         """What has been rolled, as the data that a front end lays out."""
-        program, log = self._play.program, list(islice(self._log, self._logged))
+        program, log = self._replay.program, list(islice(self._log, self._logged))
         summed = self._summed and self._summed[: self._sums]
         if self._choice and summed is not None:
             summed = [*summed, *_numbers_read_after(self._choice, program._main)]
@@ -301,8 +301,8 @@ class Pending(Renderable):
     @within_stack
     def to_dict(self) -> dict[str, Any]:
         """What is asked, and what `resume` needs, as JSON values."""
-        play = self._play
-        program = stored_program(play.program, play.variables, None) | {"own_dice": play.own_dice}
+        replay = self._replay
+        program = stored_program(replay.program, replay.variables, None) | {"own_dice": replay.own_dice}
         return {
             "question": to_json(self.question),
             "options": to_json(self._texts),
@@ -310,7 +310,7 @@ class Pending(Renderable):
                 {"count": count, "sides": sides, "faces": None if type(of) is range else to_json(list(of))}
                 for (sides, of), count in self._needed()
             ],
-            **for_resume(program, self._faces, self._choices, play.advised, self._point()),
+            **for_resume(program, self._faces, self._choices, replay.advised, self._point()),
         }
 
     def _point(self) -> list[Any]:
@@ -321,7 +321,7 @@ class Pending(Renderable):
         point = [self._faces, self._choices, thrown, needed, self.question or "", texts]
         # The edition affects the rest of the roll, so the checksum covers it. First-edition rolls were stored
         # with a checksum that omits the edition.
-        return point if (edition := self._play.program._edition) == 1 else [*point, edition]
+        return point if (edition := self._replay.program._edition) == 1 else [*point, edition]
 
     def __repr__(self) -> str:
         awaited = quote(self._choice.question) if self._choice else f"{len(self._dice)} to throw"
@@ -334,10 +334,10 @@ class Pending(Renderable):
         return hash((self._faces, self._choices))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if isinstance(self._play.rng, SystemRandom):  # it has no state, and refuses to be pickled
-            return _unpickled, (self._play._replace(rng=None), type(self._play.rng))
-        return _unpickled, (self._play,)
+        if isinstance(self._replay.rng, SystemRandom):  # it has no state, and refuses to be pickled
+            return _unpickled, (self._replay._replace(rng=None), type(self._replay.rng))
+        return _unpickled, (self._replay,)
 
 
-def _unpickled(play: Play, stateless: type[Random] | None = None) -> Pending | Result:
-    return (play._replace(rng=stateless()) if stateless else play).onward()
+def _unpickled(replay: Replay, stateless: type[Random] | None = None) -> Pending | Result:
+    return (replay._replace(rng=stateless()) if stateless else replay).advance()

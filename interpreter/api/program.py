@@ -59,10 +59,10 @@ class Program(ir.Rollable, PlainRule):
         self._outer, self._parts, self._limits = outer, parts, environment.limits
         text, files, predefined, before, layers = parts
         script = environment.parse(text) if isinstance(text, Source) else text
-        self._shown = script.statements  # the statements that a result echoes
+        self._echoed = script.statements  # the statements that a result shows as its text
         self._files = [file.source() for file in files]
         if files:
-            script, self._shown = _joined(list(map(environment.parse, self._files)), script)
+            script, self._echoed = _joined(list(map(environment.parse, self._files)), script)
         if before:
             script = nodes.Script(script.span, (*before, *script.statements))
         if predefined:
@@ -131,9 +131,9 @@ class Program(ir.Rollable, PlainRule):
             variables = NO_VARIABLES if variables is None else checked_variables(variables)
         run = new_run(self._limits, variables, UNSEEDED, (self._main,))
         if seed is not None or rng is not None or dice is not None or choices is not None:
-            source = choose_source(seed, rng)
-            run.given = None if dice is None else GivenFaces(dice, source)
-            run.source, run.answers = run.given.draw if run.given else source or UNSEEDED, _answers(choices)
+            random = choose_source(seed, rng)
+            run.given = None if dice is None else GivenFaces(dice, random)
+            run.source, run.answers = run.given.draw if run.given else random or UNSEEDED, _answers(choices)
         return Result(self, run, evaluate(run, self._main))
 
     def start(
@@ -150,10 +150,10 @@ class Program(ir.Rollable, PlainRule):
 
         The roll uses all the given `dice` and `choices` before it stops to wait for more.
         """
-        from .pending import Play
+        from .pending import Replay
 
         faces, answers = () if dice is None else tuple(GivenFaces(dice, None).faces), _answers(choices)
-        return Play(self, checked_variables(variables), bool(own_dice), seed, rng, faces, answers).onward()
+        return Replay(self, checked_variables(variables), bool(own_dice), seed, rng, faces, answers).advance()
 
     def odds(
         self,
@@ -208,18 +208,18 @@ class Program(ir.Rollable, PlainRule):
     @cached_property
     def _echo(self) -> str:
         hidden = nodes.Rule, nodes.Example, nodes.Input  # a roll shows the value that each input had
-        return "; ".join([unparsed(node) for node in self._shown if not isinstance(node, hidden)])
+        return "; ".join([unparsed(node) for node in self._echoed if not isinstance(node, hidden)])
 
     @cached_property
     def _input_spans(self) -> list[Span]:
-        return [node.span for node in self._shown if type(node) is nodes.Input]
+        return [node.span for node in self._echoed if type(node) is nodes.Input]
 
     @cached_property
     def _remark(self) -> str | None:
         """What follows `#` on the last line."""
-        if not self._shown:
+        if not self._echoed:
             return None
-        source, _, end = self._shown[-1].span
+        source, _, end = self._echoed[-1].span
         last_line = source.text[end:].rstrip().rpartition("\n")[2]
         mark = re.search("#+", fold(last_line))
         return (last_line[mark.end() :].strip() or None) if mark else None
@@ -235,7 +235,7 @@ class Program(ir.Rollable, PlainRule):
         return with_lets({name: given[name] for name in read & given.keys()}, self._actions())
 
     def _actions(self) -> list[nodes.Node]:
-        return [node for node in self._shown if not isinstance(node, nodes.DECLARATIONS)]
+        return [node for node in self._echoed if not isinstance(node, nodes.DECLARATIONS)]
 
     @property
     def _is_call(self) -> bool:
@@ -368,6 +368,7 @@ class Closure(Program):
 
     @cached_property
     def _compiled(self) -> Program:
+        """The closure as a whole program, in which the captured names are predefined."""
         limits, sources, functions, outer, layers, known, _ = self._home
         given = self._names.get(self._node.name) if type(self._node) is nodes.Name else None
         if isinstance(given, Program):

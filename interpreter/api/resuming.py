@@ -16,7 +16,7 @@ from ..limits import Meter, exceeded, within_stack
 from ..loader import Compilation, Environment, Layer, Request, RulesetText
 from ..source import Source
 from ..values import Truth, Value, kind_of
-from .pending import Pending, Play
+from .pending import Pending, Replay
 from .program import Parts, Program
 from .result import Result
 from .rules import program_calling
@@ -65,29 +65,29 @@ def resume(
         hint = "Upgrade dicelang to resume it."
         raise RollError("This roll was stored by a later release.", hint=hint, code="stored_roll")
 
-    def replay(edition: int) -> Pending | Result:
+    def resume_in(edition: int) -> Pending | Result:
         with in_edition(edition):
-            play = _Decoder(environment, own, edition).play(stored, compile)
-        return _replayed(play._replace(seed=seed, rng=rng), stored)
+            replay = _Decoder(environment, own, edition).replay(stored, compile)
+        return _verified(replay._replace(seed=seed, rng=rng), stored)
 
     if (edition := stored.get("edition")) is None:
         # First-edition rolls have no `edition` field. But a host may also have dropped the field from a later
         # roll, so try the first edition and then the latest.
         try:
-            return replay(1)
+            return resume_in(1)
         except LimitError:
             raise
         except DiceError:
             edition = LATEST_EDITION
     if type(edition) is not int or edition < 1:
         raise _damaged()
-    return replay(edition)
+    return resume_in(edition)
 
 
-def _replayed(play: Play, stored: Mapping[str, Any]) -> Pending | Result:
+def _verified(replay: Replay, stored: Mapping[str, Any]) -> Pending | Result:
     """Replays the stored faces and choices, and checks that they lead to the point that was stored."""
     try:
-        roll = play.onward(rolling=False)
+        roll = replay.advance(rolling=False)
     except LimitError:
         raise
     except DiceError as error:
@@ -111,7 +111,7 @@ class _Decoder:
         self._compilation = Compilation(environment)
         self._room = _TEXTS * self._limits.source
 
-    def play(self, stored: Mapping[str, Any], compile: Callable[[Source], Program] | None) -> Play:
+    def replay(self, stored: Mapping[str, Any], compile: Callable[[Source], Program] | None) -> Replay:
         match stored:
             case {"format": 1, "variables": {**given}, "faces": [*faces], "choices": [*made], "check": str()}:
                 program = compile(self.source(stored.get("text"))) if compile else self.program(stored)
@@ -121,8 +121,8 @@ class _Decoder:
         advised = stored.get("best_play") or []
         if type(advised) is not list or not {int}.issuperset(map(type, advised)):
             raise _damaged()
-        play = Play(program, variables, stored.get("own_dice") is True, faces=(*faces,), choices=(*made,))
-        return play._replace(advised=frozenset([place - 1 for place in advised[: len(made)]]))
+        replay = Replay(program, variables, stored.get("own_dice") is True, faces=(*faces,), choices=(*made,))
+        return replay._replace(advised=frozenset([place - 1 for place in advised[: len(made)]]))
 
     def value(self, stored: Any) -> Any:
         match stored:

@@ -7,7 +7,7 @@ Anyone may come to hold a stored roll, so it has only the definitions that the r
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby, repeat
@@ -40,18 +40,14 @@ def stored_program(
     program: Any, variables: Mapping[str, Any], course: Course | None, whole_files: bool = False
 ) -> dict[str, Any]:
     """The `text`, `context`, `edition` and `variables` of a roll. Only a finished roll has a `course`."""
-    writer = _Encoder(executed(program._main, readable(program._main, variables, program._limits), course))
-    stored = writer.program(program, _sources(program) if whole_files else [program.script.span.source])
-    written = {name: writer.value(value) for name, value in variables.items()}
+    encoder = _Encoder(executed(program._main, readable(program._main, variables, program._limits), course))
+    stored = encoder.program(program, _sources(program) if whole_files else [program.script.span.source])
+    written = {name: encoder.value(value) for name, value in variables.items()}
     return {**stored, "edition": program._edition, "variables": written}
 
 
 def for_resume(
-    program: Json,
-    faces: Sequence[Any],
-    choices: Sequence[int],
-    advised: Collection[int],
-    point: Sequence[Any],
+    program: Json, faces: Iterable[Any], choices: Iterable[int], advised: Set[int], point: Sequence[Any]
 ) -> Json:
     """All the fields that `resume` needs. `advised` has the index of each choice that best play made."""
     stored = {"format": FORMAT, **program, "faces": list(map(face_to_json, faces)), "choices": list(choices)}
@@ -89,6 +85,8 @@ def _sources(program: Any) -> set[Source]:
 
 
 class _Encoder:
+    """Encodes the values and programs of a roll. `ran` has the IR nodes that the roll may have run."""
+
     def __init__(self, ran: Collection[ir.Expression]) -> None:
         self._ran = set(ran)
         self._rolls: dict[int, int] = {}  # renumbers, from 0, the earlier rolls whose dice are stored

@@ -234,6 +234,7 @@ def _serve(args: Namespace) -> int:
 
 
 def _serve_with_workers(args: Namespace) -> int:
+    """Serves until the input ends or a signal comes. A signal first cancels the unanswered requests."""
     import signal
     from threading import Timer
 

@@ -72,6 +72,7 @@ class OddsCommand:
         self._has_noted_estimate = False
 
     def run(self) -> None:
+        """Prints a sweep's table if the options call for one and the odds allow it, or else whole odds."""
         args = self._args
         # Import before computing the odds, so that an error is reported at once.
         plotter = _import_plotter(args.plot) if args.plot else None

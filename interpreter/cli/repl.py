@@ -280,6 +280,7 @@ class _Entries:
             number += len(taken)
 
     def _entry(self) -> list[str]:
+        """Takes lines for as long as the entry is unfinished, or the next line continues it."""
         taken = [self._ahead.popleft()]
         if taken[0].lstrip().startswith(":"):
             return taken

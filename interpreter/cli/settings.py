@@ -143,11 +143,10 @@ def _parser() -> tuple[_ArgumentParser, dict[argparse.Action, str]]:
     add("--no-macros", action="store_true", help="do not read your macros.dice")
     group, commands = parser.add_argument_group("for rolls"), "roll repl"
     add("--dice", metavar="FACES", help="use these faces, such as 10,5,4; --seed rolls the rest")
+    answers = "answer the first choices by place, such as 2,1"
+    add("--choices", of="roll", metavar="ANSWERS", type=_answers, help=answers)
+    add("--best", action="store_true", help="take the best option at a choice, without asking")
     commands = "roll"
-    add("--choices", metavar="ANSWERS", type=_answers, help="answer the first choices by place, such as 2,1")
-    add(
-        "--best", of="roll repl", action="store_true", help="take the best option at a choice, without asking"
-    )
     add("-n", "--times", metavar="N", type=_count, help="roll N times")
     add("--brief", action="store_true", help="show the roll on one line")
     add("--explain", action="store_true", help="show every throw, call and let")

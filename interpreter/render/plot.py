@@ -25,26 +25,9 @@ from ..errors import RollError
 from ..escaping import plain
 from ..tally import Tally, shares, unsettled_means
 from ..values import Number
+from . import rows
 from .names import told_apart
-from .rows import (
-    ODDS_VIEWS,
-    SWEEP_VIEWS,
-    Axis,
-    Column,
-    OutcomeRow,
-    SweepCell,
-    SweepTable,
-    caption,
-    caveat,
-    caveats,
-    estimated,
-    grouped_rows,
-    headline,
-    percent,
-    roughly,
-    spread_text,
-    titles,
-)
+from .rows import Axis, Column, OutcomeRow, SweepCell, SweepTable, caption, percent
 
 _INERT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's `$` is not mathematics
 _SIZE = (8, 4.8)  # inches, as are the next three
@@ -222,7 +205,7 @@ def _draw_numbers(canvas: Canvas, series: list[dict[Number, float]], at_least: b
 
 def _draw_categories(canvas: Canvas, tallies: Sequence[Tally]) -> list[Any]:
     """Draws outcomes that are not numbers as horizontal bars."""
-    if not (table := grouped_rows(tallies)):
+    if not (table := rows.grouped_rows(tallies)):
         if any(odds.chance is None for odds in tallies):
             raise RollError("These outcomes cannot be drawn in one chart.", hint="Plot one field of them.")
         chances = [float(odds.chance or 0) for odds in tallies]
@@ -234,7 +217,7 @@ def _draw_categories(canvas: Canvas, tallies: Sequence[Tally]) -> list[Any]:
         middles = [row - 0.4 + 0.8 / count * (place + 0.5) for row in range(len(table))]
         drawn.append(axes.barh(middles, chances, 0.8 / count, color=_look(place)["color"]))
         if height / count / len(table) > 0.12:
-            labels = [roughly(percent(chance), odds.rolls) for chance in chances]
+            labels = [rows.roughly(percent(chance), odds.rolls) for chance in chances]
             axes.bar_label(drawn[-1], labels, padding=3, size=8)
     axes.set_yticks(range(len(table)), _all_wrapped([row.label for row in table], 30), **_INERT)
     axes.set(xlabel="chance", ylim=(len(table) - 0.4, -0.6), xmargin=0.14)
@@ -266,9 +249,9 @@ def _draw_lines(canvas: Canvas, sweep: SweepTable) -> None:
     else:
         across = list(range(len(first.values)))
         _name_values(canvas, first, canvas.make_room(0.25 * len(across), 0)[0])
-    for text, columns, rows in sweep.grids():
+    for text, columns, grid in sweep.grids():
         program = text if len(sweep.texts) > 1 else ""
-        for value, cells in zip(columns.values, zip(*rows, strict=True), strict=True):
+        for value, cells in zip(columns.values, zip(*grid, strict=True), strict=True):
             names.append(caption({columns.name: value}, program) if columns.name else value)
             points = sorted(zip(across, map(_height, cells), cells, strict=True), key=lambda point: point[0])
             style, marker = _look(len(drawn), len(points)), _look(len(drawn))["marker"]
@@ -297,32 +280,32 @@ def _draw_heat_map(canvas: Canvas, sweep: SweepTable) -> None:
     If there is only one variable, the rows are the programs.
     """
     axes, down, across = canvas.axes, sweep.axes[0], sweep.axes[-1]
-    columns, rows = len(across.values), list[tuple[str, Sequence[SweepCell]]]()  # a heading has no cells
+    columns, bands = len(across.values), list[tuple[str, Sequence[SweepCell]]]()  # a heading has no cells
     for text, programs, grid in sweep.grids():
         if len(sweep.axes) == 1:
             down, grid = programs, list(zip(*grid, strict=True))
         elif len(sweep.texts) > 1:
-            rows.append((text, ()))
-        rows += zip(down.labels, grid, strict=True)
+            bands.append((text, ()))
+        bands += zip(down.labels, grid, strict=True)
     written = sweep.writer()
     cell_width = _LETTER * (2 + max(len(written(cell)) for cell in sweep.cells))
     # The extra width that long row labels need.
     beside = _LETTER * max(min(max(map(len, down.labels)), 34) - 15, 0)
-    width, height = canvas.make_room(columns * cell_width + beside, len(rows) * _ROW)
+    width, height = canvas.make_room(columns * cell_width + beside, len(bands) * _ROW)
     width = max(width - beside, width / 2)
-    size = 9 * min(1, width / columns / cell_width, 1.4 * height / len(rows) / _ROW)
+    size = 9 * min(1, width / columns / cell_width, 1.4 * height / len(bands) / _ROW)
     limits = {"vmin": 0, "vmax": 1} if sweep.figure == "chance" else {}
-    heights = [list(map(_height, cells)) or [math.nan] * columns for _, cells in rows]
+    heights = [list(map(_height, cells)) or [math.nan] * columns for _, cells in bands]
     image = axes.imshow(heights, cmap="Blues", aspect="auto", interpolation="nearest", **limits)
     headings = iter(_all_wrapped(sweep.texts, int(width * 12)))
-    for y, (_, cells) in enumerate(rows):
+    for y, (_, cells) in enumerate(bands):
         if not cells:
             axes.text(-0.5, y + 0.1, next(headings), va="center", size=size, weight="bold", **_INERT)
         for x, cell in enumerate(cells):
             ink = "white" if cell.value is not None and image.norm(_height(cell)) > 0.6 else "black"
             axes.text(x, y, written(cell), ha="center", va="center", size=size, color=ink, in_layout=False)
-    lines = 2 if height / len(rows) > 0.45 else 1
-    named = {y: label for y, (label, cells) in enumerate(rows) if cells}
+    lines = 2 if height / len(bands) > 0.45 else 1
+    named = {y: label for y, (label, cells) in enumerate(bands) if cells}
     axes.set_yticks(list(named), _all_wrapped(named.values(), 34, lines), size=size + 1, **_INERT)
     _name_values(canvas, across, width)
     axes.set_xlabel(_wrapped(across.name, 60), **_INERT)
@@ -345,8 +328,8 @@ def _canvas(axes: Any, view: str, views: Sequence[str]) -> Canvas:
 
 def plot_odds(columns: Sequence[Column], axes: Any, view: str | None, title: str | None, of: str = "") -> Any:
     """Draws one tally or several. `of` says which part of the outcomes they are."""
-    canvas, (text, swept, odds) = _canvas(axes, view or "exactly", ODDS_VIEWS), columns[0]
-    tallies, names = [column.odds for column in columns], titles(columns)
+    canvas, (text, swept, odds) = _canvas(axes, view or "exactly", rows.ODDS_VIEWS), columns[0]
+    tallies, names = [column.odds for column in columns], rows.titles(columns)
     if all(numbers := [shares(tally, of_numbers=True) for tally in tallies]):
         drawn = _draw_numbers(canvas, numbers, view == "at-least")
         for place, tally in enumerate(tallies):
@@ -355,17 +338,17 @@ def plot_odds(columns: Sequence[Column], axes: Any, view: str | None, title: str
         raise RollError("Only numbers have an `at-least` view.", hint="Of a record, plot one field.")
     else:
         drawn = _draw_categories(canvas, tallies)
-    canvas.legend(drawn, list(map(estimated, names, [tally.rolls for tally in tallies])))
-    heading, notes = text if all(column.text == text for column in columns) else "", caveats(columns)
+    canvas.legend(drawn, list(map(rows.estimated, names, [tally.rolls for tally in tallies])))
+    heading, notes = text if all(column.text == text for column in columns) else "", rows.caveats(columns)
     if len(columns) == 1:
-        heading, notes = caption(swept, text), [headline(odds), spread_text(odds)]
-        notes += [caveat(odds), *(doubt.message for doubt in unsettled_means(odds))]
+        heading, notes = caption(swept, text), [rows.headline(odds), rows.spread_text(odds)]
+        notes += [rows.caveat(odds), *(doubt.message for doubt in unsettled_means(odds))]
     return canvas.finish(title, [heading, of and f"odds {of}"], notes)
 
 
 def plot_sweep(sweep: SweepTable, axes: Any, view: str | None, title: str | None) -> Any:
     view = view or ("lines" if len(sweep.axes) == 1 else "heat-map")
-    canvas, text = _canvas(axes, view, SWEEP_VIEWS), sweep.texts[0] if len(sweep.texts) == 1 else ""
+    canvas, text = _canvas(axes, view, rows.SWEEP_VIEWS), sweep.texts[0] if len(sweep.texts) == 1 else ""
     if view == "lines":
         _draw_lines(canvas, sweep)
         return canvas.finish(title, [text], sweep.caveats(mark="a hollow point"))

@@ -14,19 +14,7 @@ from ..source import Span
 from ..trace import Die, Roll, Step
 from ..values import literal
 from . import model
-from .model import (
-    NO_VALUE,
-    Line,
-    Prompt,
-    RollView,
-    folded,
-    name_of,
-    opening,
-    outline,
-    points_of,
-    symbols,
-    throws,
-)
+from .model import NO_VALUE, Line, Prompt, RollView, folded, name_of, opening, outline, symbols, throws
 
 View = Literal["summary", "line", "steps", "result"]
 VIEWS: tuple[View, ...] = get_args(View)
@@ -122,7 +110,7 @@ def _die(die: Die, style: Markup, face_marks: Mapping[Any, str] = {}) -> str:
             text += marks.struck.format(shown)
         else:
             last = "!" if exploded and place == len(faces) else ""
-            if points := points_of(die, place - 1):
+            if points := model.points_of(die, place - 1):
                 mark, sign, points = (
                     (style.hit, style.star, points) if points > 0 else (style.miss, "x", -points)
                 )

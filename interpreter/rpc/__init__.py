@@ -252,7 +252,7 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is no number")
 
 
-def spelled_id(id: Any) -> str | None:
+def id_text(id: Any) -> str | None:
     """An `id` as JSON, or `None` if it is neither a number nor a string."""
     kind = type(id)
     return str(id) if kind is int else _encode(id) if kind is str else id.text if kind is Numeral else None
@@ -260,7 +260,7 @@ def spelled_id(id: Any) -> str | None:
 
 def _envelope(id: Any, key: str, content: Any) -> str:
     content = content if type(content) is Encoded else _encode(content)
-    return f'{{"jsonrpc": "2.0", "id": {spelled_id(id) or "null"}, "{key}": {content}}}'
+    return f'{{"jsonrpc": "2.0", "id": {id_text(id) or "null"}, "{key}": {content}}}'
 
 
 def failure(id: Any, code: int, message: str, **more: Any) -> str:
@@ -392,10 +392,8 @@ def roll(params: Params) -> Json | Encoded:
 
 
 def roll_inline(params: Params) -> Encoded:
-    options = params.given("seed", "dice")
-    message = params.scope().roll_inline(
-        params["text"], params.variables(), dialect=params.dialect, **options
-    )
+    options = params.given("seed", "dice") | {"dialect": params.dialect}
+    message = params.scope().roll_inline(params["text"], params.variables(), **options)
     results, room = [], params.handler.longest
     for result in message.results:  # each result repeats the definitions and variables that it read
         results.append(json_text(result))

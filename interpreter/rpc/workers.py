@@ -17,16 +17,7 @@ from typing import Any
 from .. import Limits
 from ..deadline import Cancelled, cancelled_when
 from ..host_values import Json
-from . import (
-    CANCELLED,
-    INTERNAL_ERROR,
-    INVALID_PARAMS,
-    Exchange,
-    Handler,
-    failure,
-    is_well_formed,
-    spelled_id,
-)
+from . import CANCELLED, INTERNAL_ERROR, INVALID_PARAMS, Exchange, Handler, failure, id_text, is_well_formed
 
 _LONG_METHODS = {"odds", "chart", "sweep", "test"}
 _MOST_WAITING = 1000  # with this many messages unanswered, reading pauses until one has its reply
@@ -161,8 +152,8 @@ class Workers(Handler):
         for request in filter(is_well_formed, decoded if type(decoded) is list else [decoded]):
             params = request.get("params")
             if request["method"] != "cancel":
-                job.wanted[id(request)] = spelled_id(request.get("id"))
-            elif type(params) is dict and (spelled := spelled_id(params.get("id"))):
+                job.wanted[id(request)] = id_text(request.get("id"))
+            elif type(params) is dict and (spelled := id_text(params.get("id"))):
                 job.cancel(spelled)
                 self._cancel(spelled)
         self._advance(job, None)

@@ -41,7 +41,7 @@ from ..syntax import nodes
 from ..syntax.nodes import Path, names_in
 from ..values import Record, Value
 from .definitions import Definitions, LetValue, differences, refuse_stale_reads, to_source, with_rules_of
-from .saving import Export, Saved, SavedFile, dumps, identity_of, not_saved, versions_in
+from .saving import DefinitionPrinter, Saved, SavedFile, dumps, identity_of, not_saved, versions_in
 
 # How many calls deep a new definition is checked. With no bound, a chain of rules would take quadratic time.
 _CALLS_CHECKED = 4
@@ -213,7 +213,7 @@ class Session:
     def _after(self, turn: Pending | Result) -> Pending | Reply:
         if isinstance(turn, Pending):
             return turn
-        return self._finish(turn, defines=all(map(_is_definition, turn._program._shown)))
+        return self._finish(turn, defines=all(map(_is_definition, turn._program._echoed)))
 
     def roll_inline(
         self, prose: str, *, dialect: Dialect | None = None, seed: int | str | None = None
@@ -242,8 +242,8 @@ class Session:
             message = f"A roll inside a message cannot {act}."
             raise CheckError(message, script.span, "Roll it on its own.", code="refused")
 
-        dialect, source = self.engine._dialect_for(dialect), choose_source(seed, None)
-        return roll_message(self._environment, prose, dialect, compile, self.variables, source)
+        dialect, random = self.engine._dialect_for(dialect), choose_source(seed, None)
+        return roll_message(self._environment, prose, dialect, compile, self.variables, random)
 
     def _run(self, script: nodes.Script, **rolling: Any) -> Reply:
         if all(isinstance(node, nodes.DECLARATIONS) for node in script.statements):
@@ -263,13 +263,13 @@ class Session:
             message = f"{quote(min(failed))} cannot be changed, since its saved `let` failed."
             raise CheckError(message, script.span, "Define it again.")
         program = self._program(script)
-        program._shown = statements  # without what was added above
+        program._echoed = statements  # without what was added above
         return program
 
     def _finish(self, result: Result, defines: bool) -> Reply:
         """Commits a finished entry's assignments, and its definitions too if `defines` is true."""
         program = result._program
-        script, statements, last = program._parts.text, program._shown, _last_action(program._shown)
+        script, statements, last = program._parts.text, program._echoed, _last_action(program._echoed)
         has_value = last is not None and not nodes.is_statement(last)
         values = {name: result._run.frame[slot] for name, slot in program._module.let_slots.items()}
         held = self._bindings(script, values) if values else {}
@@ -329,9 +329,10 @@ class Session:
 
     def _program(self, script: nodes.Script) -> Program:
         before = self._known.needed_by(script.statements)
-        predefined, held = self._refreshed(script, before)
-        reached = self._known.needed_by([*script.statements, *held.values()]) if held else before
-        refuse_stale_reads(script, reached, self._known.lets, held)
+        predefined, rule_values = self._refreshed(script, before)
+        callers = [*script.statements, *rule_values.values()]
+        reached = self._known.needed_by(callers) if rule_values else before
+        refuse_stale_reads(script, reached, self._known.lets, rule_values)
         parts = Parts(script, (), predefined, before, self._layers)
         return Program(Compilation(self._environment), None, parts)
 
@@ -344,14 +345,14 @@ class Session:
         rule value to its syntax tree.
         """
         predefined = self._predefined(script, before)
-        if held := self._known.rule_values(script.statements, self._environment.parse):
+        if rule_values := self._known.rule_values(script.statements, self._environment.parse):
             with suppress(DiceError):  # a rule value stays as it is while a rule that it names has a fault
-                predefined |= self._recompiled(script, held)
-        return predefined, held
+                predefined |= self._recompiled(script, rule_values)
+        return predefined, rule_values
 
-    def _recompiled(self, script: nodes.Script, held: Collection[Path]) -> dict[str, Predefined]:
-        """The `let`s that hold the rule values at the paths in `held`, with each rule value recompiled."""
-        old = {name: self._known.lets[name].value for name, *_ in held}
+    def _recompiled(self, script: nodes.Script, rule_values: Collection[Path]) -> dict[str, Predefined]:
+        """The `let`s that hold the rule values at these paths, with each rule value recompiled."""
+        old = {name: self._known.lets[name].value for name, *_ in rule_values}
         text = "".join(f"let {name} = {to_source(old[name])}\n" for name in old) + f"[{', '.join(old)}]"
         again = self._environment.parse(Source(text))
         own = [node for node in script.statements if isinstance(node, nodes.NAMED_DECLARATIONS)]
@@ -360,7 +361,7 @@ class Session:
         parts = Parts(again, (), others, before, self._layers)
         values = Program(Compilation(self._environment), None, parts).roll()._value
         return {
-            name: Predefined(with_rules_of(old[name], new, (name,), held), name != "_")
+            name: Predefined(with_rules_of(old[name], new, (name,), rule_values), name != "_")
             for name, new in zip(old, values, strict=True)
         }
 
@@ -419,6 +420,7 @@ class Session:
         return tuple([self._load(place, keep_typed=True) for place in places])
 
     def _load(self, place: FilePath, keep_typed: bool) -> Reply:
+        """Runs a file in a copy of the session, and then keeps the copy's definitions."""
         found = self.engine._find(place)
         script, key = self._environment.parse(found.source()), found.path or found.name or ""
         statements = tuple(node for node in script.statements if nodes.is_statement(node))
@@ -440,8 +442,11 @@ class Session:
         replaced = [name for name in reply.defined if others.meaning(name) and not known.agrees(name, others)]
         return reply._replace(result=None, replaced=tuple(replaced))
 
+    def _loaded(self) -> list[nodes.Script]:
+        return [script for _, script in self._files.values()]
+
     def _was_typed(self, node: nodes.Node) -> bool:
-        return not any(node.span.source is script.span.source for _, script in self._files.values())
+        return not any(node.span.source is script.span.source for script in self._loaded())
 
     def save(self, path: FilePath) -> Saved:
         """Write the typed definitions and their dependencies into a `.dice` file, keeping its other contents.
@@ -450,8 +455,8 @@ class Session:
         a definition is left out if the file has a version of it that this session has neither loaded nor
         saved.
         """
-        export = Export(self._environment, self._known, [script for _, script in self._files.values()])
-        return self._saved[os.path.realpath(path)].save(export, os.fspath(path), modules_of(self._layers))
+        printer = DefinitionPrinter(self._environment, self._known, self._loaded())
+        return self._saved[os.path.realpath(path)].save(printer, os.fspath(path), modules_of(self._layers))
 
     def saved_in(self, path: FilePath) -> tuple[str, ...]:
         """The names that a file defined when this session last loaded or saved them."""

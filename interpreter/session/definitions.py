@@ -119,7 +119,7 @@ class Definitions:
         Such a value must be recompiled when the definition changes. The result maps each value's path to its
         syntax tree.
         """
-        held: dict[Path, nodes.Node] = {}
+        found: dict[Path, nodes.Node] = {}
 
         def look_up(name: str, _: int) -> Iterator[nodes.Node | None]:
             yield self.named.get(name)
@@ -128,10 +128,10 @@ class Definitions:
                 with suppress(DiceError):
                     (written,) = parse(Source(f"({to_source(rule)})")).statements
                     if any(map(self.meaning, free_names(written))):
-                        yield held.setdefault(place, written)
+                        yield found.setdefault(place, written)
 
         reached(statements, look_up)
-        return held
+        return found
 
     def _dependencies(self, held: LetValue) -> dict[str, nodes.Node | None]:
         let = [held.node] if held.node and held.is_constant else []
@@ -240,8 +240,8 @@ def with_rules_of(old: Value, new: Value, place: Path, places: Collection[Path])
         return Record({name: with_rules_of(old[name], new[name], (*place, name), places) for name in old})
     if type(old) is tuple:
         return tuple([with_rules_of(*pair, place, places) for pair in zip(old, new, strict=True)])
-    is_held = type(old) is RuleValue and any(place[: len(other)] == other for other in places)
-    return new if is_held else old
+    is_recompiled = type(old) is RuleValue and any(place[: len(other)] == other for other in places)
+    return new if is_recompiled else old
 
 
 def differences(place: str, old: Value, new: Value) -> Iterator[tuple[str, Value]]:
@@ -260,17 +260,20 @@ def differences(place: str, old: Value, new: Value) -> Iterator[tuple[str, Value
 
 
 def refuse_stale_reads(
-    script: nodes.Script, before: Sequence[nodes.Node], lets: Collection[str], held: Mapping[Path, nodes.Node]
+    script: nodes.Script,
+    before: Sequence[nodes.Node],
+    lets: Collection[str],
+    values: Mapping[Path, nodes.Node],
 ) -> None:
     """Refuses an entry that may assign a `let`, and then call a rule that reads that `let`.
 
     A rule is compiled with the values that the `lets` have before the entry, so it would miss the change.
-    `held` has the rule values in those `let`s that refer to definitions, by path.
+    `values` has the rule values in those `let`s that refer to definitions, by path.
     """
     if nodes.assigned_names(script).isdisjoint(lets):
         return
     every = (*before, *script.statements)
-    rules = {(node.name,): node for node in every if isinstance(node, (nodes.Rule, nodes.Input))} | {**held}
+    rules = {(node.name,): node for node in every if isinstance(node, (nodes.Rule, nodes.Input))} | {**values}
     changed: set[Path] = set()
     rebound = {
         id(node): node.name for node in script.statements if isinstance(node, nodes.Let) and node.name in lets
@@ -293,7 +296,7 @@ def refuse_stale_reads(
         if isinstance(node, (nodes.For, nodes.While)):
             changed.update(path for path in _targets(node) if path[0] in lets)
         names_rule = isinstance(node, nodes.Name) and (node.name,) in rules
-        if changed and (names_rule or (isinstance(node, nodes.Call) and held)):
+        if changed and (names_rule or (isinstance(node, nodes.Call) and values)):
             check_call(node)
         if not isinstance(node, nodes.DECLARATIONS):
             for child in nodes.children(node):

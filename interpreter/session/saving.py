@@ -1,7 +1,7 @@
 """Writes a session's definitions as the source of a `.dice` file.
 
-`Export` gives each definition a text that means the same in the file, and `SavedFile` merges those texts
-into the file.
+`DefinitionPrinter` gives each definition a text that means the same in the file. `SavedFile` merges those
+texts into the file.
 """
 
 import itertools
@@ -34,7 +34,7 @@ Identity = tuple[str, str]  # ("name", a name) or ("example", a title)
 _ORDER = (nodes.Use, nodes.Input, nodes.Let, nodes.Rule, nodes.Example)
 
 
-class ExportedText(NamedTuple):
+class Printed(NamedTuple):
     """The text to write for a definition, and the names that this text `needs`.
 
     `typed` is false for a definition that is written only as a dependency of a typed definition. `entered` is
@@ -53,8 +53,8 @@ def identity_of(node: nodes.Node) -> Identity:
     return ("example", node.title) if isinstance(node, nodes.Example) else ("name", getattr(node, "name", ""))
 
 
-class Export:
-    """The texts that one save would write. `loaded` are the files that the session has loaded.
+class DefinitionPrinter:
+    """Prints the definitions for one save. `loaded` are the files that the session has loaded.
 
     Every definition is written as it was typed, with three exceptions: a `let` whose text would no longer
     give its value is written with that value; a `use` is respelled to reach its file from the new folder; and
@@ -93,8 +93,8 @@ class Export:
         ]
 
     def into(
-        self, file: RulesetText, script: nodes.Script, saved: Mapping[Identity, ExportedText]
-    ) -> dict[Identity, ExportedText]:
+        self, file: RulesetText, script: nodes.Script, saved: Mapping[Identity, Printed]
+    ) -> dict[Identity, Printed]:
         """Gives the definitions to write into `file`: those that the user typed, and all that they need.
 
         A definition that was saved earlier and then deleted from the file is written again only if another
@@ -104,7 +104,7 @@ class Export:
         present = {identity_of(node) for node in script.statements}
         deleted = {id(last.node) for identity, last in saved.items() if identity not in present}
         waiting = [node for node in [*self.typed, *self._stale_lets(script)][::-1] if id(node) not in deleted]
-        wanted: dict[Identity, ExportedText] = {}
+        wanted: dict[Identity, Printed] = {}
         seen, typed = set(map(id, waiting)), set(map(id, waiting))
         while waiting:
             node = waiting.pop()
@@ -113,7 +113,7 @@ class Export:
             held = self._known.lets.get(node.name) if isinstance(node, nodes.Let) else None
             entered = held.origin.node if held and held.origin else node
             is_typed = id(node) in typed or self._was_typed(node)
-            wanted[identity] = ExportedText(node, doc, text, is_typed, names, entered)
+            wanted[identity] = Printed(node, doc, text, is_typed, names, entered)
             last = saved.get(identity)
             if last and last.node is node and last.text == text and identity in present:
                 # It is already saved, so only the dependencies that this session wrote are updated.
@@ -125,7 +125,7 @@ class Export:
                     waiting.append(needed)
         for use in filter(None, self._links.values()):
             if identity_of(use) not in present:
-                wanted.setdefault(identity_of(use), ExportedText(use, "", _use_text(use), False))
+                wanted.setdefault(identity_of(use), Printed(use, "", _use_text(use), False))
         return {key: new for kind in _ORDER for key, new in wanted.items() if isinstance(new.node, kind)}
 
     def _spelled(self, node: nodes.Node) -> tuple[str, set[str]]:
@@ -254,11 +254,15 @@ class _Draft:
     """The changes to one file. A change that cannot be made is left out, and so are those that need it."""
 
     def __init__(
-        self, export: Export, old: RulesetText, script: nodes.Script, wrote: Mapping[Identity, ExportedText]
+        self,
+        printer: DefinitionPrinter,
+        old: RulesetText,
+        script: nodes.Script,
+        wrote: Mapping[Identity, Printed],
     ) -> None:
-        self._environment, self._old, self._script = export.environment, old, script
-        self._wanted, self.changes = export.into(old, script, wrote), dict[Identity, ExportedText]()
-        self._hidden, self.errors = export.hidden, dict[Identity, DiceError]()
+        self._environment, self._old, self._script = printer.environment, old, script
+        self._wanted, self.changes = printer.into(old, script, wrote), dict[Identity, Printed]()
+        self._hidden, self.errors = printer.hidden, dict[Identity, DiceError]()
         present = {identity_of(node): node for node in script.statements}
         for identity, new in self._wanted.items():
             there, last = present.get(identity), wrote.get(identity)
@@ -388,23 +392,22 @@ class SavedFile:
 
     def __init__(self) -> None:
         self.seen: dict[Identity, FileVersion] = {}
-        self.wrote: dict[Identity, ExportedText] = {}
+        self.wrote: dict[Identity, Printed] = {}
 
-    def save(self, export: Export, path: str, outer: Sequence[Module]) -> Saved:
-        if not export.typed:
+    def save(self, printer: DefinitionPrinter, path: str, outer: Sequence[Module]) -> Saved:
+        if not printer.typed:
             return Saved((), 0, ())
-        with _opened(export.environment, path) as (old, script):
+        with _opened(printer.environment, path) as (old, script):
             wrote = self.wrote if os.path.exists(path) else {}
-            draft = _Draft(export, old, script, wrote)
+            draft = _Draft(printer, old, script, wrote)
             draft.refuse_conflicts(self.seen)
             text = draft.text(outer, old)
             if draft.changes:
                 _write(path, old.text, text)
         self.wrote = wrote | draft.changes
         for identity, written in draft.changes.items():
-            self.seen[identity] = FileVersion(
-                written.doc or self.seen.get(identity, FileVersion()).doc, written.text
-            )
+            doc = written.doc or self.seen.get(identity, FileVersion()).doc
+            self.seen[identity] = FileVersion(doc, written.text)
         names, told = tuple(name for kind, name in draft.changes if kind == "name"), draft.left_out()
         left_out, errors = tuple(name for name, _ in told), tuple(error for _, error in told)
         return Saved(names, len(draft.changes) - len(names), left_out, errors)
@@ -437,8 +440,8 @@ def dumps(
 
     Loaded definitions are copied, since a text has no folder from which a `use` could find their file.
     """
-    empty, export = RulesetText("", None), Export(environment, known, ())
-    draft = _Draft(export, empty, environment.parse(empty.source()), {})
+    empty, printer = RulesetText("", None), DefinitionPrinter(environment, known, ())
+    draft = _Draft(printer, empty, environment.parse(empty.source()), {})
     text = draft.text(outer, RulesetText(saved, None), "source").lstrip("\n")
     return text, [error for _, error in draft.left_out()]
 
@@ -463,7 +466,7 @@ def _opened(environment: Environment, path: str) -> Iterator[tuple[RulesetText, 
         raise CheckError(f"Cannot write {quote(path)}: {reason.lower()}.", code="file") from error
 
 
-def _merged(script: nodes.Script, changes: Mapping[Identity, ExportedText]) -> str:
+def _merged(script: nodes.Script, changes: Mapping[Identity, Printed]) -> str:
     """The script's text with the changes. New definitions go at the end, before any closing expression."""
     text, wanted = script.span.source.text, {key: (new.doc, new.text) for key, new in changes.items()}
     pieces, place, closing = [], 0, len(text)
