@@ -82,9 +82,6 @@ class Markup:
         mark = self.neutral if success is None else self.success if success else self.failure
         return mark.format(self.escape(wording)) if wording else ""
 
-    def verdict_line(self, roll: RollView) -> list[str]:
-        return [self.verdict(roll, roll.verdicts[0])] if roll.verdicts else []
-
     def block(self, *parts: list[str]) -> str:
         """Joins lists of lines. Without an empty line, Markdown would run a part into the list before it."""
         return self.whole.format(("\n\n" if self.is_list else "\n").join(map("\n".join, filter(None, parts))))
@@ -186,7 +183,8 @@ def _short_echo(roll: RollView, style: Markup, room: int) -> str:
 
 def _block_forms(roll: RollView, style: Markup, room: int, steps: bool) -> Iterator[str]:
     """The `summary` or `steps` view. Shorter forms drop steps, dice, throws, then what was said."""
-    echo, details, verdict = style.escape(roll.echo + roll.remark), roll.details, style.verdict_line(roll)
+    echo, details = style.escape(roll.echo + roll.remark), roll.details
+    verdict = [style.verdict(roll, roll.verdicts[0])] if roll.verdicts else []
 
     def whole(lines: list[Line], details: list[str] = details) -> str:
         return style.block([echo, *_lines(opening(roll) + lines, style)], _details(details, style), verdict)
@@ -221,7 +219,7 @@ def _result_forms(roll: RollView, style: Markup, room: int, told: Sequence[Line]
 
     Shorter forms drop the said lines first, and then the details.
     """
-    verdict = style.verdict_line(roll)
+    verdict = [style.verdict(roll, roll.verdicts[0])] if roll.verdicts else []
     details = roll.details if told or not verdict else []
     lines = told or throws(roll.root, roll.said)
     said = _lines([line._replace(depth=0) for line in lines if line.said and not line.chosen], style)
@@ -498,5 +496,5 @@ class IncrementalRenderer:
         return _lines(new, self._style)
 
     def rest(self, roll: RollView) -> list[str]:
-        style = self._style
-        return [*self.so_far(roll, roll.said), *_details(roll.details, style), *style.verdict_line(roll)]
+        verdict = [self._style.verdict(roll, wording) for wording in roll.verdicts[:1]]
+        return [*self.so_far(roll, roll.said), *_details(roll.details, self._style), *verdict]
