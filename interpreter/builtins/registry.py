@@ -66,6 +66,8 @@ class Fold(NamedTuple):
     # If set, `effect(value, count)` gives all that `step` uses of a value and its count. An empty effect
     # means that `step` leaves the state unchanged.
     effect: Callable[[Value, Any], Value] | None = None
+    # If set, a value's count may come in several steps, and `settle(state, value)` follows the last of them.
+    settle: Callable[[Value, Value], Value] | None = None
     is_final: Callable[[Value], bool] | None = None  # whether no later value can change a state's result
 
 

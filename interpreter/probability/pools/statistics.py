@@ -240,7 +240,6 @@ def of_groups(
     """
     pair, of_member = grouping.pair, entry_of
     entry_of = cache((lambda two: of_member(pair(*two))) if pair else of_member)
-    blurred = _blurring(entry_of, faces) if pair else None
 
     def entries(groups: Sequence[Value]) -> tuple[Value, ...]:
         return tuple([entry for entry in map(entry_of, groups) if entry is not ABSENT]) if groups else ()
@@ -258,7 +257,7 @@ def of_groups(
             after, ended = grouping.step(still_open, face, count)
         except RollError:
             raise NoClosedForm from None
-        return blurred(after, face) if blurred else after, entries(ended)
+        return after, entries(ended)
 
     def step(state: tuple[Value, Value], face: Value, count: Any) -> tuple[Value, Value]:
         still_open, found = move(state[0], face, count)
@@ -280,6 +279,9 @@ def of_groups(
             effect=lambda face, count: move((), face, count)[1],
         )
     whole = Fold(((), fold.start), step, finish, grouping.reads_counts, lossless)
+    if pair:
+        blurred = cache(_blurring(entry_of, faces))
+        whole = whole._replace(settle=lambda state, face: (blurred(state[0], face), state[1]))
     if not (pair and is_final):
         return whole
     entries(list(product(faces, repeat=2)))  # tries every pair, since an early end could hide an error
