@@ -177,7 +177,7 @@ def _pair_off(waiting: Value, face: Value, counts: tuple[int, int]) -> tuple[Val
     firsts, seconds = waiting or ((), ())
     firsts, seconds = firsts + (face,) * counts[0], seconds + (face,) * counts[1]
     met = list(zip(firsts, seconds, strict=False))
-    return (firsts[len(met) :], seconds[len(met) :]), met
+    return (firsts[len(met) :], seconds[len(met) :]) if len(firsts) != len(seconds) else (), met
 
 
 _PAIRS = Grouping(_pair_off, size="", pair=_pair)
@@ -213,7 +213,12 @@ def _staying(meter: Meter, items: Sequence[Value], others: Sequence[Value]) -> l
     return places
 
 
-_WITHOUT = Grouping(lambda _, face, counts: ((), [face] * (counts[0] - counts[1])))
+def _cancel(unused: tuple[Value, ...], face: Value, counts: tuple[int, int]) -> tuple[Value, list[Value]]:
+    unused += (face,) * counts[1]
+    return unused[counts[0] :], [face] * (counts[0] - len(unused))
+
+
+_WITHOUT = Grouping(_cancel)
 
 
 @built_in("without(xs, ys)", "without(4d6, 2d6)", Reads.SIFTED, grouping=_WITHOUT)

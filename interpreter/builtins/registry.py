@@ -63,9 +63,9 @@ class Fold(NamedTuple):
     finish: Callable[[Value], Value] = lambda state: state
     reads_counts: bool = True  # if not, `step` may be given 1 for any count
     lossless: bool = False  # no two multisets end in the same state
-    # If set, `effect(value, count)` gives all that `step` uses of a value and its count. An empty effect
-    # means that `step` leaves the state unchanged.
-    effect: Callable[[Value, Any], Value] | None = None
+    # If set, `action(value, count)` gives that step as a function of the state, or `None` for no change.
+    # Steps that do the same give the same function, so that they are worked out once.
+    action: Callable[[Value, Any], Callable[[Value], Value] | None] | None = None
     # If set, a value's count may come in several steps, and `settle(state, value)` follows the last of them.
     settle: Callable[[Value, Value], Value] | None = None
     is_final: Callable[[Value], bool] | None = None  # whether no later value can change a state's result
@@ -75,8 +75,10 @@ class Grouping(NamedTuple):
     """Builds a list by visiting each distinct value of one or two lists once, from the highest down.
 
     `step(open, value, count)` returns the new `open` state, and the members of the result that are finished.
-    With two lists, `count` is a pair that has the value's count in each list. `finish(open)` returns the
-    remaining members.
+    `finish(open)` returns the remaining members.
+
+    With two lists, `count` is a pair that has a count for each list, and a value's copies come in several
+    steps, those of the second list first. Unless `pair` is set, `open` starts afresh at each value.
     """
 
     step: Callable[[Value, Value, Any], tuple[Value, Sequence[Value]]]

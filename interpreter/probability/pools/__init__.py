@@ -20,7 +20,7 @@ from ..summaries import Projector
 from ..table import kinds
 from .algorithms import joint_statistics, sum_of_end
 from .enumeration import enumerate_rolls
-from .faces import Groups, Outcome, walk_faces
+from .faces import Groups, walk_faces
 from .readers import Build, Reader, Traits, read_fields
 from .single_die import DieToRoll, Group, Part, Pool, merged, sums_of_die
 from .statistics import ABSENT, FaceValue, NoClosedForm
@@ -99,15 +99,15 @@ def against(
     if operation.grouping and operation.grouping.pair:
         budget.charge(len(faces) ** 3 // 3 * costs.LOOKUP)
     reader = Reader(project, Traits(kind, 0), need, against=(operation.grouping, faces))
-    outcomes = [
-        Outcome(
-            (value,) * len(reader.statistics), tuple([member.weights.get(value, 0) for member in members])
-        )
-        for value in faces + [ABSENT] * (ABSENT in values)
-    ]
-    counts = tuple([count for pool in pools for _, count in pool])
-    groups = Groups(counts, [member.denominator for member in members], split=len(pools[0]))
-    found = walk_faces(budget, outcomes, groups, reader.statistics) if reader.statistics else certain(())
+    faces = faces + [ABSENT] * (ABSENT in values)
+    groups = Groups(
+        [count for pool in pools for _, count in pool],
+        [[member.weights.get(face, 0) for face in faces] for member in members],
+        [member.denominator for member in members],
+        split=len(pools[0]),
+    )
+    statistics = reader.statistics
+    found = walk_faces(budget, groups, statistics, [faces] * len(statistics)) if statistics else certain(())
     return _built(budget, found, reader.build)
 
 

@@ -23,7 +23,7 @@ from ..distribution import (
     sparse,
     unpack,
 )
-from .faces import Groups, Outcome, walk_faces
+from .faces import Groups, walk_faces
 from .single_die import Group, Part, fixed_pools
 from .statistics import (
     ABSENT,
@@ -287,7 +287,7 @@ def _folded(
     found, ranked = None, any(statistic.ranks for statistic in statistics)
     alike = len(parts) == 1
     attempts = []
-    if ranked or (alike and (len(statistics) == 1 or len(vectors) > parts[0][1])):
+    if ranked or (alike and (len(statistics) == 1 or len(vectors) > 2)):
         attempts.append(list(map(_as_window, statistics)))
     if ranked or drawn or (alike and any(s.fold and s.fold.lossless for s in statistics)):
         attempts += [list(statistics), _in_one_order(statistics, vectors)]
@@ -367,12 +367,9 @@ def _by_rank(
     simple = len(parts) == len(statistics) == 1 and not drawn and statistics[0].picks is None
     if simple and (found := _one_window(budget, *parts[0], statistics[0], vectors)):
         return found
-    faces = [
-        Outcome(vector[: len(statistics)], tuple([dist.weights.get(vector, 0) for dist, _ in parts]))
-        for vector in vectors
-    ]
-    groups = Groups(tuple([count for _, count in parts]), [dist.denominator for dist, _ in parts], drawn)
-    return walk_faces(budget, faces, groups, statistics)
+    weights = [[dist.weights.get(vector, 0) for vector in vectors] for dist, _ in parts]
+    groups = Groups([count for _, count in parts], weights, [dist.denominator for dist, _ in parts], drawn)
+    return walk_faces(budget, groups, statistics, list(zip(*vectors, strict=True))[: len(statistics)] or [()] * len(statistics))
 
 
 def multisets(budget: Budget, die: Dist, count: int) -> Dist:

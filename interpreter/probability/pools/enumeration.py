@@ -20,7 +20,7 @@ from ..distribution import Dist, certain, convolve, joint, mapped, without_rares
 from ..needs import NOTHING, NUMBER, Asked, Need, Order, as_members, order_under, through, union
 from ..rewriting import AT_EACH
 from ..summaries import Projector, rows_may_be_sorted, sort_key
-from .faces import Groups, Outcome, walk_faces
+from .faces import Groups, walk_faces
 from .single_die import DieToRoll, Marking, Pool, chains
 from .statistics import ABSENT, MULTISET, Measure, Statistic
 
@@ -104,9 +104,8 @@ def _hands(budget: Budget, pool: Pool, need: Need) -> Dist:
     assert isinstance(deck, Dist)
     if _members_may_be_sorted(deck, as_members(need).order, need):
         cards = list(deck.weights)
-        faces = [Outcome((place,), (deck.weights[card],)) for place, card in enumerate(cards)]
-        groups = Groups((count,), [deck.denominator], drawn=True)
-        hands = walk_faces(budget, faces, groups, [Statistic(Measure(), fold=MULTISET)])
+        groups = Groups([count], [list(deck.weights.values())], [deck.denominator], drawn=True)
+        hands = walk_faces(budget, groups, [Statistic(Measure(), fold=MULTISET)], [range(len(cards))])
         return mapped(budget, hands, lambda figures: tuple(map(cards.__getitem__, figures[0])), count)
     read = count if need.keeps_lists else min(count, _last_place(need) or count)
     budget.foresee(costs.ROW * math.perm(len(deck.weights), min(read, len(deck.weights), 30)))

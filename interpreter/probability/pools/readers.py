@@ -240,7 +240,7 @@ class Reader:
 
         fold = of_groups(budget, grouping, entry_of, selected(fold, selections) if by else fold, self.faces)
         ranks = (*view.ranks, values)
-        return self._figure_of(Statistic(values, ranks, view.selections, fold, True, view.picks))
+        return self._figure_of(Statistic(values, ranks, view.selections, fold, True, picks=view.picks))
 
     def _figure_of(self, statistic: Statistic) -> Build:
         if statistic not in self.statistics:
@@ -355,7 +355,10 @@ class Reader:
                 )
             case Reads.NUMBER:
                 worth = view.measure().then(lambda _, member: number(member))
-                best = self._figure(view, worth, HIGHEST if operation.picks_highest else LOWEST)
+                fold = HIGHEST if operation.picks_highest else LOWEST
+                if fold is HIGHEST and self.faces and view.members == Measure() and view.order is None:
+                    fold = fold._replace(is_final=lambda best: best is not None)  # they come highest first
+                best = self._figure(view, worth, fold)
                 return self._asked_of(query, need, _each(best, lambda one: () if one is None else (one,)))
             case Reads.TRUTHS if operation.decided_by is not None:
                 wanted = operation.decided_by
@@ -386,10 +389,8 @@ class Reader:
                 return self._value(view.grouping(view.measure().then(as_face), operation.grouping), need)
             case Reads.NUMBERS if operation.fold and not view.grouped:
                 worth = view.measure().then(as_summand)
-                fold = Statistic(
-                    worth, (*view.ranks, worth), view.selections, operation.fold, True, view.picks
-                )
-                return self._figure_of(fold)
+                ranks = (*view.ranks, worth)
+                return self._figure_of(Statistic(worth, ranks, view.selections, operation.fold, True, picks=view.picks))
             case Reads.FACES if one_face:
                 return self._value(view._replace(faces=FaceValue(view.faces.remaps)).listed(), need)
             case Reads.SCORED if view.faces.scoring:

@@ -84,6 +84,7 @@ class Statistic(NamedTuple):
     selections: tuple[Selection, ...] = ()
     fold: Fold | None = None
     by_value: bool = False  # the fold must meet each different worth once, from the highest down
+    is_added: bool = False  # only its sum with the statistic before it is read, so either may hold that sum
     picks: tuple[int, ...] | None = None  # read only these indices of the window; -1 is the last
 
     def places_read(self, dice: int) -> list[int]:
@@ -236,55 +237,61 @@ def of_groups(
 ) -> Fold:
     """Turns `fold` into a fold over a pool's faces, which passes it `entry_of` each member of `grouping`.
 
-    If the grouping pairs two pools, `faces` lists the faces that the pools can show.
+    If the grouping combines two pools, `faces` lists the faces that the pools can show.
     """
-    pair, of_member = grouping.pair, entry_of
+    pair, of_member, step_of_one = grouping.pair, entry_of, fold.step
     entry_of = cache((lambda two: of_member(pair(*two))) if pair else of_member)
 
-    def entries(groups: Sequence[Value]) -> tuple[Value, ...]:
-        return tuple([entry for entry in map(entry_of, groups) if entry is not ABSENT]) if groups else ()
+    @cache
+    def adding(entries: tuple[Value, ...]) -> Callable[[Value], Value] | None:
+        if len(entries) < 2:
+            return (lambda held: step_of_one(held, entries[0], 1)) if entries else None
 
-    def folded(held: Value, found: Sequence[Value]) -> Value:
-        if len(found) > 1:
-            budget.charge(len(found) * (2 + (len(held) + len(found) >> 2 if type(held) is tuple else 0)))
-        for entry in found:
-            held = fold.step(held, entry, 1)
-        return held
+        def add(held: Value) -> Value:
+            budget.charge(len(entries) * (2 + (len(held) + len(entries) >> 2 if type(held) is tuple else 0)))
+            for entry in entries:
+                held = step_of_one(held, entry, 1)
+            return held
+
+        return cache(add)
+
+    def adding_members(members: Sequence[Value]) -> Callable[[Value], Value] | None:
+        return adding(tuple([e for e in map(entry_of, members) if e is not ABSENT])) if members else None
 
     @cache
-    def move(still_open: Value, face: Value, count: Any) -> tuple[Value, tuple[Value, ...]]:
+    def move(still_open: Value, face: Value, count: Any) -> tuple[Value, Callable[[Value], Value] | None]:
         try:
             after, ended = grouping.step(still_open, face, count)
         except RollError:
             raise NoClosedForm from None
-        return after, entries(ended)
+        return after, adding_members(ended)
 
     def step(state: tuple[Value, Value], face: Value, count: Any) -> tuple[Value, Value]:
-        still_open, found = move(state[0], face, count)
-        return still_open, folded(state[1], found) if found else state[1]
+        still_open, add = move(state[0], face, count)
+        return still_open, add(state[1]) if add else state[1]
 
     def finish(state: tuple[Value, Value]) -> Value:
-        return fold.finish(
-            folded(state[1], entries(grouping.finish(state[0]))) if grouping.finish else state[1]
-        )
+        add = grouping.finish and adding_members(grouping.finish(state[0]))
+        return fold.finish(add(state[1]) if add else state[1])
 
     lossless, is_final = fold.lossless and grouping.lossless, fold.is_final
-    if not (pair or grouping.finish):  # the grouping keeps no state between faces
+    if not (faces or grouping.finish):  # the grouping keeps no state between faces
         return Fold(
             fold.start,
-            lambda held, face, count: folded(held, move((), face, count)[1]),
+            lambda held, face, count: step(((), held), face, count)[1],
             fold.finish,
             grouping.reads_counts,
             lossless,
-            effect=lambda face, count: move((), face, count)[1],
+            action=lambda face, count: move((), face, count)[1],
         )
     whole = Fold(((), fold.start), step, finish, grouping.reads_counts, lossless)
-    if pair:
-        blurred = cache(_blurring(entry_of, faces))
-        whole = whole._replace(settle=lambda state, face: (blurred(state[0], face), state[1]))
-    if not (pair and is_final):
+    if not faces:
         return whole
-    entries(list(product(faces, repeat=2)))  # tries every pair, since an early end could hide an error
+    blurred = cache(_blurring(entry_of, faces)) if pair else lambda *_: ()
+    whole = whole._replace(settle=lambda state, face: (state[0] and blurred(state[0], face), state[1]))
+    if not is_final:
+        return whole
+    adding_members(list(product(faces, repeat=2)) if pair else faces)  # an early end could hide an error
     return whole._replace(is_final=lambda state: is_final(state[1]))
 
 
