@@ -326,7 +326,7 @@ def _exact(
     except LimitError as error:
         if error.limit == "timeout":
             raise
-    odds = odds._changed(finer=finer)
+    odds = odds._changed(finer=finer) if finer else odds
     odds._solve_again = partial(_exact, program, snapshot(main, variables, limits), options, None, *focuses)
     return odds
 

@@ -302,6 +302,11 @@ class ModifierRun(NamedTuple):
         return any(isinstance(modifier.shape, Select) for modifier in self.written)
 
     @property
+    def keeps_dice_apart(self) -> bool:
+        """Whether each die of a term stays one die, whose worth does not depend on the other dice."""
+        return not (self.ranks or any(type(m.shape) is RollAgain and m.shape.spawns for m in self.written))
+
+    @property
     def scores(self) -> bool:
         return any(isinstance(modifier.shape, Score) for modifier in self.written)
 

@@ -26,18 +26,18 @@ class Bodies:
 
     def __init__(self, budget: Budget, inputs_roll: bool) -> None:
         self.budget = budget
-        self._random = ir.ROLLS | ir.READS_INPUTS * inputs_roll
-        self._recursing = ir.NESTS | ir.LOOPS | ir.READS_INPUTS * inputs_roll
+        self.random = ir.ROLLS | ir.READS_INPUTS * inputs_roll
+        self.recursing = ir.NESTS | ir.LOOPS | ir.READS_INPUTS * inputs_roll
         self._tail_calls: dict[Expression, frozenset[ir.Procedure]] = {}
         self._temporaries = count(FIRST_TEMPORARY)
         self._entries: dict[tuple[ir.Procedure, tuple[int, ...]], Expression] = {}
         self._pure: dict[Expression, tuple[Callable[[Any, Any], Value], int]] = {}
 
     def is_random(self, node: Expression) -> bool:
-        return ir.effects(node) & self._random != 0
+        return ir.effects(node) & self.random != 0
 
     def may_recurse(self, node: Expression) -> bool:
-        return ir.effects(node) & self._recursing != 0
+        return ir.effects(node) & self.recursing != 0
 
     def entry(self, rule: ir.Procedure, given: tuple[int, ...] = ()) -> Expression:
         if (rule, given) not in self._entries:

@@ -13,11 +13,12 @@ from ..errors import DiceError, RollError
 from ..tally import SETTLED, tails
 from ..values import TRUE, Number, Truth, as_number, as_truth, describe
 from . import costs
+from .demand import Site
 from .distribution import UNKNOWN, Dist, common_denominator, mixture
 from .loops import Walk
 from .rewriting import BlockRule
 from .table import ORIGIN, VALUE, Columns, Table, by_origin, extended, kinds, repeated, taken
-from .walker import Site, Walker
+from .walker import Walker
 
 _AS_GOOD = Fraction(1, 10**6)  # with unresolved odds, worths within this share of the best count as tied
 _ROUGH = Fraction(1, 10**5)  # if more than this is unresolved, the odds say nothing about their tail

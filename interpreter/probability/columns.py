@@ -1,10 +1,10 @@
-"""Evaluates a node in which no die falls, for all the rows of a table at once.
+"""Evaluates a site in which no die falls, for all the rows of a table at once.
 
 An operation runs once for each distinct row of its arguments, unless one of the `kernels` can do the whole
-column. In a large table, each node is also given the need of its value, so that more rows become equal.
+column.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from itertools import chain, count, filterfalse, islice, repeat
 from operator import is_, itemgetter, not_
@@ -12,16 +12,16 @@ from typing import Any
 
 from .. import ir
 from ..builtins.modifiers import Plan
+from ..builtins.operators import NOT
 from ..builtins.registry import Operation
 from ..builtins.structures import LIST
 from ..errors import DiceError
-from ..ir import Expression
 from ..runtime.state import holds_at
 from ..values import TRUE, Truth, Value, members
 from . import costs, kernels
 from .budget import Budget, Remembered
-from .demand import Demand
-from .needs import ALL, TRUTH, Asked, Need, Query, has_deferred
+from .demand import Demand, Site
+from .needs import ALL, Asked, Need, Query
 from .summaries import Comprehension, Projector, Summary, ask, is_query, operation_code, stored_answers
 from .table import (
     Alike,
@@ -40,13 +40,11 @@ from .table import (
 )
 
 _DEEPEST = 100  # nodes nested on Python's stack; a deeper recursion is evaluated row by row
-_WORTH_A_NEED = 40  # rows
-_LEAVES = frozenset({ir.Local, ir.Const})
 _FLAT = {int, Truth}
 _MANY = 1000  # rows; in a larger table it pays to look for rows that hold the same objects
 
 
-def mask_of(column: Column, condition: Expression) -> list[bool]:
+def mask_of(column: Column, condition: ir.Expression) -> list[bool]:
     if kinds(column) == {Truth}:
         return list(map(is_, column, repeat(TRUE)))
     return [holds_at(value, condition) for value in column]
@@ -54,53 +52,58 @@ def mask_of(column: Column, condition: Expression) -> list[bool]:
 
 class Evaluator:
     def __init__(self, demand: Demand) -> None:
-        self._demand, self._bodies, self._budget = demand, demand.bodies, demand.budget
+        self._demand, self._budget = demand, demand.budget
         self.project = Projector(self._budget, self._answers)
-        self._known: dict[Any, dict[Any, Value]] = {}
+        self._results: dict[Any, dict[Any, Value]] = {}
         # For the identities of some columns: which of their rows hold the same objects. An entry also holds
         # the columns, so that Python does not reuse their identities.
         self._sharing: dict[frozenset[int], tuple[object, Any]] = {}
         self._fresh = count()
         self._depth = 0
 
-    def forget_inputs(self) -> None:
-        for key, known in self._known.items():
-            node = getattr(key[0], "node", key[0]) if type(key) is tuple else None  # a query has one too
-            if isinstance(node, ir.Expression) and ir.effects(node) & ir.READS_INPUTS:
-                known.clear()
-
-    def values(self, node: Expression, columns: Columns, size: int, need: Need = ALL) -> Column:
-        """The node's value in each row. It may be cut down to the `need`, but does not have to be."""
+    def values(self, site: Site, columns: Columns, size: int) -> Column:
+        """The site's value in each row. It may be cut down to the site's need, but does not have to be."""
+        node = site.node
         if type(node) is ir.Local:
             return columns[node.slot]
         if type(node) is ir.Const:
             return Same([node.value] * size)
-        if size > costs.FEW_ROWS and all([type(columns.get(slot)) is Same for slot in ir.free_slots(node)]):
-            first = {slot: columns[slot][:1] for slot in ir.free_slots(node)}
-            return Same(self.values(node, first, 1) * size)
+        if size > costs.FEW_ROWS and {Same}.issuperset(map(type, map(columns.get, site.slots))):
+            return Same(self.values(site, {slot: columns[slot][:1] for slot in site.slots}, 1) * size)
         self._budget.charge(costs.COLUMN + (size >> 1))
         self._depth += 1
         try:
-            if (
-                size > _MANY
-                and type(node) not in (ir.If, ir.Block)
-                and (few := self._shared(node, columns, need))
-            ):
+            if size > _MANY and type(node) not in (ir.If, ir.Block) and (few := self._shared(site, columns)):
                 return few
-            return self._values(node, columns, size, need) if size else []
+            return self._values(site, columns, size) if size else []
         except DiceError as error:
             error.at(node.span)
             raise
         finally:
             self._depth -= 1
-            if not self._depth and self._sharing:
+            if self._sharing and not self._depth:
                 self._sharing.clear()
 
-    def _shared(self, node: Expression, columns: Columns, need: Need) -> Column | None:
-        """Evaluates the node once for all the rows that hold the same objects, if most rows share them."""
-        slots = ir.free_slots(node)
-        varying = [columns[slot] for slot in slots if type(columns[slot]) is not Same]
-        if all([type(column[0]) in (int, Truth) for column in varying]):
+    def mask(self, site: Site, columns: Columns, size: int) -> list[bool]:
+        """Whether the condition holds in each row. Comparing whole numbers needs no column of truths."""
+        node = site.node
+        if type(node) is ir.Apply and node.operation is NOT and site.parts[0].node.kind == "truth":
+            return list(map(not_, self.mask(site.parts[0], columns, size)))
+        if type(node) is not ir.Apply or not node.operation.compares:
+            return mask_of(self.values(site, columns, size), node)
+        left, right = self.values(site.parts[0], columns, size), self.values(site.parts[1], columns, size)
+        self._budget.charge(costs.COLUMN + (size >> 1))
+        if kinds(left) == {int} == kinds(right):
+            return list(map(node.operation.compares, left, right))
+        try:
+            return mask_of(self.applied(node, [left, right], size) if size else [], node)
+        except DiceError as error:
+            raise error.at(node.span) from error.__cause__
+
+    def _shared(self, site: Site, columns: Columns) -> Column | None:
+        """Evaluates the site once for all the rows that hold the same objects, if most rows share them."""
+        varying = [columns[slot] for slot in site.slots if type(columns[slot]) is not Same]
+        if all([type(column[0]) in _FLAT for column in varying]):
             return None
         known, key = self._sharing, frozenset(map(id, varying))
         own = [known.get(frozenset([id(column)]), (None, None))[1] for column in varying]
@@ -108,7 +111,7 @@ class Evaluator:
             known[key] = varying, own[0]
         elif key not in known:
             size = len(varying[0])
-            if type(node) is ir.Call:  # a call looks for equal arguments anyway
+            if type(site.node) is ir.Call:  # a call looks for equal arguments anyway
                 return None
             self._budget.charge(size * len(varying))
             keys = [c if type(c[0]) in _FLAT and kinds(c) <= _FLAT else list(map(id, c)) for c in varying]
@@ -117,139 +120,116 @@ class Evaluator:
         if not (sharing := known[key][1]):
             return None
         rows, spread = sharing
-        some = at_rows({slot: columns[slot] for slot in slots}, rows)
-        few = classified(self._values(node, some, len(rows), need))
+        few = classified(self._values(site, at_rows({s: columns[s] for s in site.slots}, rows), len(rows)))
         found = type(few)(spread(dict(zip(rows, few, strict=True))))
         known[frozenset([id(found)])] = found, sharing
         return found
 
-    def _parts(self, node: Expression, size: int, need: Need) -> Sequence[Need]:
-        """The need of each of the node's children, or `ALL` if the table is too small for needs to pay."""
-        if size < _WORTH_A_NEED or node.kind == "nothing":
-            return [ALL] * len(ir.children(node))
-        if type(node) is ir.Block:
-            needs = [binding.need for binding in self._demand.bindings(node, need)] + [need]
-        else:
-            needs = list(self._demand.of_parts(node, need))
-        return [ALL if has_deferred(read) else read for read in needs]
-
-    def _values(self, node: Expression, columns: Columns, size: int, need: Need) -> Column:
+    def _values(self, site: Site, columns: Columns, size: int) -> Column:
+        node, parts = site.node, site.parts
         if type(node) is ir.Apply or type(node) is ir.Modify:
-            parts = ir.children(node)
-            if size < _WORTH_A_NEED or _LEAVES.issuperset(map(type, parts)):
-                return self.applied(node, [self.values(part, columns, size) for part in parts], size, need)
-            needs = self._parts(node, size, need)
-            return self.applied(
-                node, list(map(self.values, parts, repeat(columns), repeat(size), needs)), size, need
-            )
+            operands = []
+            for part in parts:  # a comprehension is slower
+                operands.append(self.values(part, columns, size))
+            return self.applied(node, operands, size, ALL if site.defers else site.need)
         if type(node) is ir.If:
-            return self._branches(node, columns, size, need)
-        if type(node) is ir.Block:
+            return self._branches(site, columns, size)
+        if type(node) is ir.Block or type(node) is ir.Label:
             columns = dict(columns)
-            for let, read in zip(node.lets, self._parts(node, size, need), strict=False):
-                columns[let.slot] = self.values(let.value, columns, size, read)
-            return self.values(node.result, columns, size, need)
-        if type(node) is ir.Label:
-            return self.values(node.operand, columns, size, need)
-        if type(node) is ir.Call and not (
+            for slot, part in zip(ir.bound_slots(node), parts, strict=False):
+                columns[slot] = self.values(part, columns, size)
+            return self.values(parts[-1], columns, size)
+        if type(node) is ir.Comprehension:
+            return self._distinct(site, columns, size, partial(self._each, site))
+        if type(node) is not ir.Call or (
             node.rule.deep and (size < costs.FEW_ROWS or self._depth > _DEEPEST)
         ):
-            return self._call(node, columns, size, need)
-        is_comprehension = type(node) is ir.Comprehension
-        work = partial(self._each, node, need=need) if is_comprehension else partial(self._row_by_row, node)
-        return self._distinct((node, need), ir.free_slots(node), columns, size, work)
-
-    def _call(self, node: ir.Call, columns: Columns, size: int, need: Need) -> Column:
-        given, need = {}, self._demand.widened(need) if size >= _WORTH_A_NEED else ALL
-        for slot, part, read in zip(node.slots, node.arguments, self._parts(node, size, need), strict=True):
-            given[slot] = self.values(part, columns, size, read)
+            return self._distinct(site, columns, size, partial(self._row_by_row, node))
+        given = {slot: self.values(part, columns, size) for slot, part in zip(node.slots, parts, strict=True)}
         try:
-            body = self._bodies.entry(node.rule, node.slots)
-            return self._distinct(
-                (body, need), node.slots, given, size, partial(self.values, body, need=need)
-            )
+            body = self._demand.body(node.rule, node.slots, ALL if site.defers else site.need)
+            return self._distinct(body, given, size, partial(self.values, body), is_body=True)
         except DiceError as error:
             raise node.passed_on(error) from error.__cause__
 
     def _distinct(
         self,
-        name: tuple[Expression, Need],
-        slots: Sequence[int],
+        site: Site,
         columns: Columns,
         size: int,
         work: Callable[[Columns, int], Column],
+        is_body: bool = False,
     ) -> Column:
-        """The node's value in each row. `work` is called only for rows whose values are not yet cached."""
-        numbers, known = self._known.setdefault((*name, slots), {}), self._known.setdefault(name, {})
-        given = {slot: columns[slot] for slot in slots}
+        """The site's value in each row. `work` is called only for rows whose values are not yet cached."""
+        numbers, known = site.known.setdefault(is_body, ({}, {}))
+        given = {slot: columns[slot] for slot in site.slots}
         # Each key is mapped to an integer, so that the key itself is hashed only once.
         places = list(map(numbers.setdefault, keys_of(self._budget, [*given.values()], size), self._fresh))
         rows = dict(zip(places, range(size), strict=True))
         if new := list(filterfalse(known.__contains__, rows)):
-            self._budget.charge(len(new) * (costs.FACE + len(slots)))
+            self._budget.charge(len(new) * (costs.FACE + len(given)))
             found = work(given if len(new) == size else at_rows(given, taken(rows, new)), len(new))
             known.update(zip(new, found, strict=True))
             if len(new) == size:
                 return found
         return _spread(known, rows, places)
 
-    def _row_by_row(self, node: Expression, columns: Columns, size: int) -> Column:
-        (evaluate, cost), budget, found = self._bodies.pure(node), self._budget, []
+    def _row_by_row(self, node: ir.Expression, columns: Columns, size: int) -> Column:
+        (evaluate, cost), budget, found = self._demand.bodies.pure(node), self._budget, []
         for row in range(size):
             budget.charge(cost + costs.FACE)
             budget.calls = 0
             found.append(evaluate({slot: column[row] for slot, column in columns.items()}, budget))
         return found
 
-    def _branches(self, node: ir.If, columns: Columns, size: int, need: Need) -> Column:
+    def _branches(self, site: Site, columns: Columns, size: int) -> Column:
         decided = []  # for each branch taken: a mask over the remaining rows, and the branch's values
-        for condition, last in node.branches:
-            mask = mask_of(self.values(condition, columns, size, TRUTH), condition)
-            if (passing := sum(mask)) == size:
+        for place in range(0, len(site.parts) - 1, 2):
+            mask, last = self.mask(site.parts[place], columns, size), site.parts[place + 1]
+            if (passing := mask.count(True)) == size:
                 break
             if passing:
-                slots = ir.free_slots(node)
-                self._budget.charge(size * (4 + len(slots)) >> 2)
-                decided.append(
-                    (mask, self.values(last, selected(columns, ir.free_slots(last), mask), passing, need))
+                later = {slot for part in site.parts[place + 2 :] for slot in part.slots}
+                self._budget.charge(len(site.parts) + (size * (4 + len(later)) >> 2))
+                decided.append((mask, self.values(last, selected(columns, last.slots, mask), passing)))
+                columns, size = (
+                    (later and selected(columns, later, list(map(not_, mask)))) or {},
+                    size - passing,
                 )
-                columns = selected(columns, [s for s in slots if s in columns], list(map(not_, mask)))
-                size -= passing
         else:
-            last = node.otherwise
-        found = self.values(last, columns, size, need)
+            last = site.parts[-1]
+        found = self.values(last, columns, size)
         for mask, values in reversed(decided):
             found = joined((found, values), map(next, map((iter(found), iter(values)).__getitem__, mask)))
         return found
 
-    def _each(self, node: Any, columns: Columns, size: int, need: Need) -> Column:
-        return self.comprehension(
-            node, self.values(node.source, columns, size, self._parts(node, size, need)[0]), columns
-        )
+    def _each(self, site: Site, columns: Columns, size: int) -> Column:
+        return self.comprehension(site, self.values(site.parts[0], columns, size), columns)
 
-    def comprehension(self, node: ir.Comprehension, lists: Column, columns: Columns) -> Column:
+    def comprehension(self, site: Site, lists: Column, columns: Columns) -> Column:
         """Evaluates a comprehension for all rows, as one long table with a row for each list member."""
-        size = len(lists)
+        node, (_, *tests, item), size = site.node, site.parts, len(lists)
+        assert isinstance(node, ir.Comprehension)
         if (found := kinds(lists)) != {tuple}:
-            if any(issubclass(kind, Summary) for kind in found) and Comprehension.fits(node):
+            if Summary in found and any(type(whole) is Summary and whole.members is None for whole in lists):
                 query = Comprehension(node)
-                if any(isinstance(whole, Summary) and whole.members is None for whole in lists):
-                    operands = [lists, *taken(columns, query.slots)]
-                    return self._operated(query, operands, size)
+                return self._operated(query, [lists, *taken(columns, query.slots)], size)
             try:
                 lists = list(map(members, lists))
             except DiceError as error:
                 raise error.at(node.source.span) from None
-        counts, inner = list(map(len, lists)), ir.children(node)[1:]
-        slots = {slot for part in inner for slot in ir.free_slots(part)} - {node.slot}
+        counts, slots = (
+            list(map(len, lists)),
+            {s for part in (*tests, item) for s in part.slots} - {node.slot},
+        )
         self._budget.charge(costs.LOOKUP * size + (1 + len(slots) // 2) * (total := sum(counts)))
         flat = {slot: repeated(columns[slot], counts) for slot in slots}
         flat[node.slot] = classified(list(chain.from_iterable(lists)))
-        if node.condition and total:
-            mask = mask_of(self.values(node.condition, flat, total, TRUTH), node.condition)
+        if tests and total:
+            mask = self.mask(tests[0], flat, total)
             counts = list(map(sum, map(islice, repeat(iter(mask)), counts)))
-            flat, total = selected(flat, ir.free_slots(node.item), mask), sum(counts)
-        items = self.values(node.item, flat, total) if total else []
+            flat, total = selected(flat, item.slots, mask), sum(counts)
+        items = self.values(item, flat, total) if total else []
         made = Alike(map(tuple, map(islice, repeat(iter(items)), counts)))
         if not kinds(items) <= _FLAT and getattr(node.item, "slot", None) != node.slot:
             for listed in made:
@@ -262,10 +242,9 @@ class Evaluator:
         """The node's operation on these columns."""
         if isinstance(node, ir.Apply):
             return self._operated(node.operation, operands, size, node.kind, need)
-        if (plans := self._known.get(node)) is None:
-            plans = self._known[node] = Remembered(
-                lambda values: node.modifiers.plan(self._budget, values).without_rolls()
-            )
+        if (plans := self._results.get(node)) is None:
+            budget = self._budget
+            plans = self._results[node] = Remembered(lambda x: node.modifiers.plan(budget, x).without_rolls())
         dice, *others = operands
         if all([type(column) is Same for column in others]):
             return self._modified(dice, [plans[tuple([column[0] for column in others])]], need)
@@ -278,7 +257,8 @@ class Evaluator:
         size, operation = len(column), query.operation
         others: list[Column] = [Same([value] * size) for value in query.others]
         if isinstance(operation, Comprehension):
-            return self.comprehension(operation.node, column, dict(zip(operation.slots, others, strict=True)))
+            site = self._demand.site(operation.node, need)
+            return self.comprehension(site, column, dict(zip(operation.slots, others, strict=True)))
         return self._operated(operation, [column, *others], size)
 
     def _modified(self, column: Column, plans: list[Plan], need: Need) -> Column:
@@ -288,7 +268,7 @@ class Evaluator:
             return found
         if len(column) > costs.FEW_ROWS and (found := kernels.modified(budget, column, plans, need)):
             return found
-        by_id = {id(plan): plan for plan in plans} if len(plans) > 1 else {id(plans[0]): plans[0]}
+        by_id = {id(plan): plan for plan in plans}
         results = _Results(budget, lambda meter, dice, plan: ask(meter, by_id[plan], dice), costs.COLUMN, 2)
         ids = list(map(id, plans)) * (len(column) // len(plans))
         return _spread(results, results, keys_of(budget, [column, ids], len(column)))
@@ -304,9 +284,8 @@ class Evaluator:
         budget, first = self._budget, operands[0][0] if operands else None
         if type(first) is Summary and is_query(operation, len(operands)):
             others = tuple([column[0] for column in operands[1:] if type(column) is Same])
-            if len(others) + 1 == len(operands) and (
-                found := stored_answers(Asked(operation, others), operands[0])
-            ):
+            found = len(others) + 1 == len(operands) and stored_answers(Asked(operation, others), operands[0])
+            if found:
                 return found
         if size < costs.FEW_ROWS:
             if type(first) is int and operation.gives != "list" and operation.reads[0] in kernels.NUMERIC:
@@ -314,12 +293,9 @@ class Evaluator:
                 return list(map(operation.run, repeat(budget), *operands))
         elif operands and (found := kernels.applied(self.project, operation, operands, need)):
             return found
-        if (results := self._known.get(key := (operation, len(operands), kind))) is None:
-            code, cost = (
-                operation_code(operation, len(operands), kind),
-                operation.cost + costs.FACE + len(operands),
-            )
-            results = self._known[key] = _Results(budget, code, cost, len(operands))
+        if (results := self._results.get(key := (operation, len(operands), kind))) is None:
+            cost = operation.cost + costs.FACE + len(operands)
+            results = self._results[key] = _Results(budget, operation_code(*key), cost, len(operands))
         return _spread(results, results, keys_of(budget, operands, size))
 
 

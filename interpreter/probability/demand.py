@@ -1,13 +1,10 @@
 """Works backwards from what is read of a node's value to what is read of each name in it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import partial
-from typing import Any, NamedTuple, TypeVar, assert_never
+from typing import Any, assert_never
 
 from .. import ir
-from ..builtins.dice import Memo
 from ..builtins.modifiers import Plan
 from ..builtins.operators import AS_NUMBER, NEGATE, VERSUS, Comparison, Product, Sum
 from ..builtins.registry import Operation, Reads
@@ -17,7 +14,7 @@ from ..limits import Meter
 from ..values import Value
 from . import costs
 from .bodies import Bodies
-from .budget import Budget, Remembered
+from .budget import Budget
 from .needs import (
     ALL,
     KIND,
@@ -48,6 +45,7 @@ from .needs import (
     widened,
     without_deferred,
 )
+from .rewriting import BlockRule
 from .streams import Streaming
 from .summaries import Comprehension, is_query
 
@@ -258,11 +256,6 @@ def _cannot_fail(node: ir.Apply) -> bool:
 
 
 Uses = dict[int, Need]
-_Found = TypeVar("_Found")
-_Entry = tuple[ir.Procedure, tuple[int, ...], Need]
-_Work = Callable[["Demand", Any, Need], _Found]
-_Question = tuple[_Work[Any], Expression, Need]
-
 _NO_USES: Uses = {}
 _MOST_REVISIONS = 8
 # A call that is nested in fewer nodes than this is analysed at once, by recursion. A deeper call is queued.
@@ -271,163 +264,166 @@ _DEEPEST = 30
 _MOST_OPERANDS = 7
 
 
-class Binding(NamedTuple):
-    """One `let`, with the need of its value and the needs that the earlier names still have after it."""
+class Site:
+    """A node with the need of its value.
 
-    let: ir.Let
-    need: Need
-    earlier: Uses
+    `parts` are the sites of its children. `uses` says how much it reads of each of its free `slots`, and
+    `known` caches its values or odds by the values of those slots.
+    """
+
+    parts: Sequence["Site"] = ()
+    uses = _NO_USES
+    rule: ir.Procedure | None = None  # the recursive rule whose body is this node, if any
+    # For each `let` of a block that rolls dice: the uses before it, and the other slots that live after it.
+    around: dict[int, tuple[Uses, Uses]]
+
+    def __init__(self, node: Expression, need: Need, bodies: Bodies) -> None:
+        self.node, self.need, self.slots, effects = node, need, ir.free_slots(node), ir.effects(node)
+        self.random, self.recurses = effects & bodies.random != 0, effects & bodies.recursing != 0
+        self.defers = need is not NUMBER and has_deferred(need)
+        self.known: dict[Any, Any] = {}
+
+
+class _Entry:
+    """A rule, called with the `given` slots for a `need`. `site` is its body, once it has been analysed."""
+
+    site: Site
+
+    def __init__(self, rule: ir.Procedure, given: tuple[int, ...], need: Need) -> None:
+        self.rule, self.given, self.need, self.revisions = rule, given, need, 0
+        self.parameters = dict.fromkeys(given, NOTHING)
+        self.callers: set[_Entry] = set()
 
 
 class Demand:
+    """Makes the sites. The needs of a rule's parameters start empty, and are revised until they are stable."""
+
     def __init__(self, bodies: Bodies) -> None:
         self.bodies, self.budget = bodies, bodies.budget
-        self._parameters: dict[_Entry, Uses] = {}
-        self._callers: defaultdict[_Entry, set[_Entry]] = defaultdict(set)
-        self._revisions: defaultdict[_Entry, int] = defaultdict(int)
+        self.sites: list[Site] = []
+        self._final: dict[tuple[Expression, Need], Site] = {}
+        self._entries: dict[tuple[ir.Procedure, tuple[int, ...], Need], _Entry] = {}
         self._stale: dict[_Entry, None] = {}
-        self._closures = Remembered(lambda node: partial(self._evaluated, node))
         self._current: _Entry | None = None
-        self.widened = Memo(widened).__getitem__
-        # An answer is a guess if it depends on parameter needs that may still be revised. Any other answer is
-        # final, and is computed only once.
+        self._closures: dict[Expression, Formula] = {}
+        # A site is a guess if it depends on the parameters of an unsettled entry. Guesses are not cached.
         self._unsettled: set[_Entry] = set()
         self._guesses = self._depth = 0
-        self._guessed: dict[_Question, Any] = {}
-        self._final: dict[_Question, Any] = {}
 
-    # What the walker asks.
+    def site(self, node: Expression, need: Need) -> Site:
+        if site := self._final.get((node, need)):
+            return site
+        while True:
+            site = self._analysed(node, need)
+            if not self._settle():
+                self._final[node, need] = site
+                return site
 
-    def of_parts(self, node: Expression, need: Need) -> Sequence[Need]:
-        return self._at_fixed_point(Demand._find_parts, node, need)
-
-    def bindings(self, node: ir.Block, need: Need) -> Sequence[Binding]:
-        return self._at_fixed_point(Demand._bindings, node, need)
-
-    def uses(self, node: Expression, need: Need) -> Uses:
-        """How much the node reads of each of its free slots, if `need` is what is read of its value."""
-        return self._at_fixed_point(Demand._find_uses, node, need)
+    def body(self, rule: ir.Procedure, given: tuple[int, ...], need: Need) -> Site:
+        entry = self._entry(rule, given, widened(need))
+        self._settle()
+        return entry.site
 
     def as_query(self, node: ir.Comprehension) -> Comprehension | None:
         pure = not any(map(self.bodies.is_random, ir.children(node)[1:]))
         self.budget.hides_inputs |= any(ir.effects(part) & ir.READS_INPUTS for part in ir.children(node)[1:])
         return Comprehension(node) if pure and Comprehension.fits(node) else None
 
-    def _at_fixed_point(self, work: _Work[_Found], node: Expression, need: Need) -> _Found:
-        """Runs `work` to a fixed point: each parameter's need starts empty and is revised until stable."""
-        while True:
-            answer = self._answer(work, node, need)
-            if not self._stale:
-                return answer
-            self._guessed.clear()
-            while self._stale:
-                self._revise(next(reversed(self._stale)))
-            self._unsettled.clear()
+    def _entry(self, rule: ir.Procedure, given: tuple[int, ...], need: Need) -> _Entry:
+        if (entry := self._entries.get(key := (rule, given, need))) is None:
+            entry = self._entries[key] = _Entry(*key)
+            self._stale[entry] = None
+            self._unsettled.add(entry)
+            if self._depth < _DEEPEST and not rule.recursive:
+                self._revise(entry)
+        return entry
 
-    def _answer(self, work: _Work[_Found], node: Expression, need: Need) -> _Found:
-        question = work, node, need
-        found: _Found | None = self._final.get(question)
-        if found is None and question in self._guessed:
-            found, self._guesses = self._guessed[question], self._guesses + 1
-        if found is not None:
-            return found
-        guesses = self._guesses
-        self._depth += 1
-        try:
-            found = work(self, node, need)
-        finally:
-            self._depth -= 1
-        (self._final if guesses == self._guesses else self._guessed)[question] = found
-        return found
+    def _settle(self) -> bool:
+        """Revises the stale entries, and says whether there were any."""
+        had_stale = bool(self._stale)
+        while self._stale:
+            self._revise(next(reversed(self._stale)))
+        self._unsettled.clear()
+        return had_stale
 
     def _revise(self, entry: _Entry) -> None:
-        """Recomputes the needs of a rule's parameters, and marks its callers stale if the needs grew.
+        """Analyses a rule's body again, and marks its callers stale if the needs of its parameters grew.
 
         The entry stays stale if an exception stops the work, since `Budget.at_most` may abandon an attempt.
         """
-        (rule, given, need), around, guesses = entry, (self._current, self._guessed), self._guesses
-        self._current, self._guessed = entry, {}
+        rule, caller, guesses, self._current = entry.rule, self._current, self._guesses, entry
         try:
-            found = self._uses_of(self.bodies.entry(rule, given), need)
+            site = entry.site = self._analysed(self.bodies.entry(rule, entry.given), entry.need)
         finally:
-            self._current, self._guessed = around
+            self._current = caller
+        if rule.recursive and site.random and type(rule) is not BlockRule:
+            site.rule = rule
         del self._stale[entry]
         if guesses == self._guesses:
             self._unsettled.discard(entry)
-        before = self._parameters[entry]
-        after = {slot: self.widened(union(before[slot], found.get(slot, NOTHING))) for slot in given}
+        before = entry.parameters
+        after = {slot: widened(union(need, site.uses.get(slot, NOTHING))) for slot, need in before.items()}
         if after != before:
-            self._revisions[entry] += rule.recursive
-            if self._revisions[entry] > _MOST_REVISIONS // 3:  # a formula may grow with each turn of a loop
-                after = {
-                    s: need if need == before[s] else without_deferred(need) for s, need in after.items()
-                }
-            if self._revisions[entry] > _MOST_REVISIONS:
-                after = {slot: ALL if after[slot] != before[slot] else after[slot] for slot in given}
-            self._parameters[entry] = after
-            self._stale.update(dict.fromkeys(self._callers[entry]))
+            entry.revisions += rule.recursive
+            for slot in [slot for slot in after if after[slot] != before[slot]]:
+                if entry.revisions > _MOST_REVISIONS // 3:  # a formula may grow with each turn of a loop
+                    after[slot] = ALL if entry.revisions > _MOST_REVISIONS else without_deferred(after[slot])
+            entry.parameters = after
+            self._stale.update(dict.fromkeys(entry.callers))
 
-    # Names.
+    def _analysed(self, node: Expression, need: Need) -> Site:
+        if type(node) is ir.Local or type(node) is ir.Const:
+            site = Site(node, need, self.bodies)
+            if type(node) is ir.Local:
+                site.uses = {node.slot: need}
+            return site
+        if found := self._final.get((node, need)):
+            return found
+        site, guesses, budget = Site(node, need, self.bodies), self._guesses, self.budget
+        self._depth += 1
+        try:
+            if type(node) is ir.Block:
+                self._analyse_block(site, node)
+            else:
+                site.parts = self._parts(node, need)
+        finally:
+            self._depth -= 1
+        if site.slots and type(node) is not ir.Block:
+            site.uses = uses = {}
+            for part in site.parts:
+                _add(budget, uses, part.uses)
+            if type(node) is ir.Comprehension or type(node) is ir.Choose:
+                uses.pop(node.slot, None)
+                self._substitute(uses, node.slot, None)
+            if type(node) is ir.Comprehension and (query := self.as_query(node)):
+                # Two queries may differ only in the values of the names that they read, so those are kept.
+                _add(budget, uses, {slot: NUMBER for slot in query.slots if uses[slot] in (NOTHING, KIND)})
+        budget.charge(costs.NODE + costs.FACE * len(site.parts))
+        self.sites.append(site)
+        if guesses == self._guesses:
+            self._final[node, need] = site
+        return site
 
-    def _uses_of(self, node: Expression, need: Need) -> Uses:
-        if type(node) is ir.Local:
-            return {node.slot: need}
-        return self._answer(Demand._find_uses, node, need) if ir.free_slots(node) else _NO_USES
-
-    def _find_uses(self, node: Expression, need: Need) -> Uses:
-        if type(node) is ir.Local or not ir.free_slots(node):
-            return self._uses_of(node, need)
-        self.budget.charge(costs.DEMAND)
-        uses: Uses = {}
-        if isinstance(node, ir.Block):
-            self._bindings(node, need, uses)
-            return uses
-        for part, part_need in zip(
-            ir.children(node), self._answer(Demand._find_parts, node, need), strict=True
-        ):
-            if more := self._uses_of(part, part_need):
-                self._add(uses, more)
-        if isinstance(node, (ir.Comprehension, ir.Choose)):
-            uses.pop(node.slot, None)
-            self._substitute(uses, node.slot, None)
-        if isinstance(node, ir.Comprehension):
-            query = self.as_query(node)
-            # Two queries may differ only in the values of the names that they read, so those values are kept.
-            self._add(uses, {s: NUMBER for s in (query.slots if query else ()) if uses[s] in (NOTHING, KIND)})
-        return uses
-
-    def _add(self, uses: Uses, more: Uses) -> None:
-        self.budget.charge(costs.FACE * len(more))
-        for slot, need in more.items():
-            if (before := uses.setdefault(slot, need)) is not need:
-                self.budget.charge(len(before.queries) + len(before.fields) + len(before.deferred))
-                uses[slot] = union(before, need)
+    def _analyse_block(self, site: Site, node: ir.Block) -> None:
+        parts, site.around = [self._analysed(node.result, site.need)], {}
+        site.uses = uses = dict(parts[0].uses)
+        for slot, value, _, _ in reversed(node.lets):
+            if has_deferred(need := uses.pop(slot, NOTHING)):
+                need = substituted(self.budget, need, {slot: unknown(value.kind)})
+            self._substitute(uses, slot, value)
+            parts.append(part := self._analysed(value, need))
+            after = dict(uses) if part.random else uses
+            _add(self.budget, uses, part.uses)
+            if part.random:
+                site.around[slot] = dict(uses), after
+        site.parts = parts[::-1]
 
     def _substitute(self, uses: Uses, slot: int, value: Expression | None) -> None:
         self.budget.charge(costs.LOOKUP * len(uses))
-        if waiting := [other for other, need in uses.items() if has_deferred(need)]:
+        if waiting := [other for other, need in uses.items() if need is not NUMBER and has_deferred(need)]:
             formulas = {slot: self._formula(value) if value else unknown(None)}
             for other in waiting:
                 uses[other] = substituted(self.budget, uses[other], formulas)
-
-    def _bindings(self, node: ir.Block, need: Need, outer: Uses | None = None) -> list[Binding]:
-        """Gives a `Binding` for each `let` of the block.
-
-        If `outer` is given, the result is empty, and `outer` is filled with what is read of the outer names.
-        """
-        uses = {} if outer is None else outer
-        uses.update(self._uses_of(node.result, need))
-        bindings = []
-        for let in reversed(node.lets):
-            own = substituted(self.budget, uses.pop(let.slot, NOTHING), {let.slot: unknown(let.value.kind)})
-            self._substitute(uses, let.slot, let.value)
-            bindings += [Binding(let, own, dict(uses))] if outer is None else []
-            self._add(uses, self._uses_of(let.value, own))
-        return bindings[::-1]
-
-    def _evaluated(self, node: Expression, frame: Any, budget: Budget) -> Value:
-        self.budget.hides_inputs |= bool(ir.effects(node) & ir.READS_INPUTS)
-        return self.bodies.pure(node)[0](frame, budget)
 
     def _formula(self, node: Expression) -> Formula:
         if isinstance(node, ir.Const):
@@ -437,7 +433,9 @@ class Demand:
         if isinstance(node, ir.Local):
             return Formula("slot", node.slot)
         if not ir.free_slots(node):
-            return Formula("closure", self._closures[node])
+            self.budget.hides_inputs |= bool(ir.effects(node) & ir.READS_INPUTS)
+            pure = self.bodies.pure
+            return self._closures.setdefault(node, Formula("closure", lambda *args: pure(node)[0](*args)))
         if isinstance(node, ir.Apply) and len(node.arguments) <= _MOST_OPERANDS:
             simple = node.operation.reads == (Reads.NUMBER,) or type(node.operation) is FieldOf
             simple = simple or (
@@ -447,76 +445,69 @@ class Demand:
                 return applied(node.operation, tuple(map(self._formula, node.arguments)), node.kind)
         return unknown(kind_of_node(node))
 
-    # Parts.
-
-    def _find_parts(self, node: Expression, need: Need) -> Sequence[Need]:
-        """The need of each of the node's children."""
-        reads = self._reads(node, need)
-        return [blamed_on(node, need, read) if read.listed or read.whole else read for read in reads]
-
-    def _reads(self, node: Expression, need: Need) -> Sequence[Need]:
+    def _parts(self, node: Expression, need: Need) -> list[Site]:
+        """The sites of the node's children. Those that read a slot which the node fills are analysed first."""
+        reads: Sequence[Need]
+        inner: list[Site] = []
         match node:
             case ir.Apply():
-                return of_arguments(self.budget, node, need, self._formula)
-            case ir.Call():
-                return self._of_call(node, need)
-            case ir.If():
-                return [TRUTH, need] * len(node.branches) + [need]
+                reads = of_arguments(self.budget, node, need, self._formula)
             case ir.DiceTerm():
-                return [PLAIN] * len(node.arguments)
+                reads = [PLAIN] * len(node.arguments)
+            case ir.If():
+                reads = [TRUTH, need] * len(node.branches) + [need]
+            case ir.Call():
+                reads = self._of_call(node, need)
+            case ir.Label():
+                reads = [need]
             case ir.Modify():
                 formulas = tuple(map(self._formula, node.arguments))
-                return [need_for(self.budget, Deferred(node.modifiers, formulas, need))] + [PLAIN] * len(
-                    formulas
-                )
+                reads = [need_for(self.budget, Deferred(node.modifiers, formulas, need))]
+                reads += [PLAIN] * len(formulas)
             case ir.Repeat():
-                return [
-                    NUMBER,
-                    members_of(need).each or NOTHING if node.word == "times" else union(need, NUMBER),
-                ]
+                each = members_of(need).each or NOTHING if node.word == "times" else union(need, NUMBER)
+                reads = [NUMBER, each]
             case ir.Comprehension():
-                return self._of_each(node, need)
+                inner = [self._analysed(node.condition, TRUTH)] if node.condition else []
+                inner.append(self._analysed(node.item, members_of(need).each or NOTHING))
+                reads = [self._of_source(node, need, self._of_member(node.slot, inner))]
             case ir.Choose():
-                rest = union(need, goal_of(node))
-                option = self._uses_of(node.rest, rest).get(node.slot, NOTHING)
-                option = substituted(self.budget, option, {node.slot: unknown(None)})
-                return [Need(listed=True, order=Order.FULL, each=option), rest]
+                inner = [self._analysed(node.rest, union(need, goal_of(node)))]
+                reads = [Need(listed=True, order=Order.FULL, each=self._of_member(node.slot, inner))]
             case ir.OddsQuery():
-                return [ODDS_QUERIES[node.word]]
-            case ir.Label():
-                return [need]
+                reads = [ODDS_QUERIES[node.word]]
             case ir.Force():
-                return [ALL]
+                reads = [ALL]
             case ir.Const() | ir.Local() | ir.Input() | ir.Block() | ir.Flow() | ir.Jump():
-                return ()  # a block has `bindings` instead
+                reads = []
             case _:
                 assert_never(node)
+        parts = []
+        for part, read in zip(ir.children(node), reads, strict=False):
+            parts.append(
+                self._analysed(part, blamed_on(node, need, read) if read.listed or read.whole else read)
+            )
+        return parts + inner
+
+    def _of_member(self, slot: int, inner: Sequence[Site]) -> Need:
+        need = union_of([site.uses.get(slot, NOTHING) for site in inner])
+        return substituted(self.budget, need, {slot: unknown(None)})
 
     def _of_call(self, node: ir.Call, need: Need) -> Sequence[Need]:
         if not node.slots:
             return ()
-        entry = (node.rule, node.slots, self.widened(without_deferred(need)))
-        if entry not in self._parameters:
-            self._parameters[entry] = dict.fromkeys(node.slots, NOTHING)
-            self._stale[entry] = None
-            self._unsettled.add(entry)
-            if self._depth < _DEEPEST and not node.rule.recursive:
-                self._revise(entry)
+        entry = self._entry(node.rule, node.slots, widened(without_deferred(need)))
         self._guesses += entry in self._unsettled
         if self._current:
-            self._callers[entry].add(self._current)
-        found = [self._parameters[entry][slot] for slot in node.slots]
+            entry.callers.add(self._current)
+        found = list(entry.parameters.values())
         if not any(map(has_deferred, found)):
             return found
         formulas = dict(zip(node.slots, map(self._formula, node.arguments), strict=True))
         return [substituted(self.budget, parameter, formulas) for parameter in found]
 
-    def _of_each(self, node: ir.Comprehension, need: Need) -> Sequence[Need]:
+    def _of_source(self, node: ir.Comprehension, need: Need, member: Need) -> Need:
         result = members_of(need)
-        inner = [TRUTH] * bool(node.condition) + [result.each or NOTHING]
-        uses = map(self._uses_of, ir.children(node)[1:], inner)
-        member = union_of(found.get(node.slot, NOTHING) for found in uses)
-        member = substituted(self.budget, member, {node.slot: unknown(None)})
         # The order of the source can affect a sum of texts, and a tie between items that are not numbers.
         blind = kind_of_node(node.item) in ("number", "truth") or not (result.order or result.summed)
         source = Need(order=Order.FREE if blind and result.order <= Order.TIES else Order.FULL, each=member)
@@ -524,5 +515,13 @@ class Demand:
             source = Need(order=result.order, summed=result.summed, each=member)
         if query := self.as_query(node):
             formulas = tuple([Formula("slot", slot) for slot in query.slots])
-            return [union(source, need_for(self.budget, Deferred(query, formulas, need))), *inner]
-        return [source._replace(listed=True), *inner]
+            return union(source, need_for(self.budget, Deferred(query, formulas, need)))
+        return source._replace(listed=True)
+
+
+def _add(budget: Budget, uses: Uses, more: Uses) -> None:
+    budget.steps -= costs.MEMBER * len(more)
+    for slot, need in more.items():
+        if (before := uses.setdefault(slot, need)) is not need:
+            budget.charge(costs.FACE + len(before.queries) + len(before.fields) + len(before.deferred))
+            uses[slot] = union(before, need)

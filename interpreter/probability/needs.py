@@ -199,6 +199,8 @@ def widened(need: Need) -> Need:
     First, queries that can be answered from the members are replaced by listing the members. If the need is
     still too deep, it becomes `ALL`.
     """
+    if not (need.each or need.fields or need.queries or need.deferred):
+        return need
     if _depth(need) > _DEEPEST:
         need = union(need, Need(listed=True, each=NOTHING))
     return ALL if _depth(need) > _DEEPEST else need

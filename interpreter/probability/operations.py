@@ -18,15 +18,16 @@ from ..values import FALSE, TRUE, Record, bounded, is_huge
 from . import costs, sources
 from .budget import Budget, TooCostly
 from .choices import choose
+from .demand import Site
 from .distribution import Dist, certain, convolve, mapped, power
 from .loops import Walk
 from .needs import ALL, NOTHING, Need
 from .streams import Streaming
 from .table import ORIGIN, VALUE, Columns, Table, at_rows, by_origin, extended, kinds, merged
-from .walker import Site, Walker, with_witness
+from .walker import Walker, with_witness
 
 _STEPS_FOR_A_POOL = 2000  # about the cost of the cheapest algorithm in `pools`
-_Source = Callable[[Walker, Any, sources.Frame, Need], Walk[Dist | None]]
+_Source = Callable[[Walker, Site, sources.Frame], Walk[Dist | None]]
 
 
 def visit(walker: Walker, site: Site, columns: Columns, size: int) -> Walk[list[Dist]]:
@@ -72,9 +73,7 @@ def _state_by_state(
     for row in range(size):
         walker.budget.charge(costs.NODE)
         try:
-            dist = yield from source(
-                walker, site.node, {slot: column[row] for slot, column in columns.items()}, site.need
-            )
+            dist = yield from source(walker, site, {slot: column[row] for slot, column in columns.items()})
         except DiceError as error:
             walker.note_row(error, columns, row)
             raise
@@ -84,16 +83,14 @@ def _state_by_state(
     return dists
 
 
-def _as_pool(walker: Walker, node: ir.Apply) -> _Source | None:
+def _as_pool(site: Site, node: ir.Apply) -> _Source | None:
     """The function of `sources`, if any, that may find the node's odds without enumerating its operands."""
     reads = node.operation.reads[0]
     if node.operation is LIST or (reads is Reads.JOINED and node.kind == "list"):
-        return sources.independent if sources.is_independent(walker, node) else None
-    return {
-        Reads.JOINED: sources.joined_dice,
-        Reads.PAIRED: sources.two_pools,
-        Reads.SIFTED: sources.two_pools,
-    }.get(reads)
+        return sources.independent if sources.is_independent(site) else None
+    if reads is Reads.JOINED:
+        return sources.joined_dice
+    return sources.two_pools if reads is Reads.PAIRED or reads is Reads.SIFTED else None
 
 
 def _apply(walker: Walker, site: Site, node: ir.Apply, columns: Columns, size: int) -> Walk[list[Dist]]:
@@ -107,7 +104,7 @@ def _apply(walker: Walker, site: Site, node: ir.Apply, columns: Columns, size: i
         ]
     if operation.draws:
         return (yield from _state_by_state(walker, site, columns, size, sources.draw))
-    if source := _as_pool(walker, node):
+    if source := _as_pool(site, node):
         if (
             2 * size >= costs.FEW_ROWS and not site.recurses
         ):  # enumerating a few dice is quicker than building a pool for each state

@@ -33,7 +33,9 @@ def _filter_by(wanted: bool) -> Operation:
         return tuple([x for x in listed(meter, whole) if IN.run(meter, x, others).holds is wanted])
 
     operation = Operation("in", run, (Reads.SIFTED,), "list", 3)
-    operation.grouping = Grouping(lambda met, face, n: (met or n[1] > 0 or (), [face] * n[0] * (bool(met) is wanted)))
+    operation.grouping = Grouping(
+        lambda met, face, n: (met or n[1] > 0 or (), [face] * n[0] * (bool(met) is wanted))
+    )
     return operation
 
 

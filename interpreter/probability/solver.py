@@ -23,7 +23,7 @@ from .choices import Worth, best_of, check_played_for, may_fail, unsettled, wort
 from .demand import Demand
 from .distribution import Dist, mapped
 from .loops import Endless, Walk
-from .needs import NOTHING, ODDS_QUERIES, PLAIN, Need, goal_of
+from .needs import ALL, NOTHING, ODDS_QUERIES, PLAIN, Need, goal_of, has_deferred
 from .operations import visit
 from .summaries import Summary
 from .walker import NoTailCall, Walker
@@ -151,7 +151,7 @@ def odds_of(
             budget.spent_before += budget.renew()
             budget.variables, budget.remembered, budget.figure = variables, None, Figures(walker.bodies).of
             walker.forget_inputs()
-        dist = refine(walker, lambda: walker.part(walker.entry(main, (), need), {}), tolerance, main)
+        dist = refine(walker, lambda: walker.part(walker.demand.body(main, (), need), {}), tolerance, main)
         return _finished(
             budget, dist if need == PLAIN else mapped(budget, dist, _unsummarised, costs.SMALL_OBJECT)
         )
@@ -239,7 +239,7 @@ class Figures:
 
         def within(tolerance: Fraction) -> Tally:
             dist = refine(
-                walker, lambda: walker.part(walker.site(node.operand, need), names), tolerance, node
+                walker, lambda: walker.part(walker.demand.site(node.operand, need), names), tolerance, node
             )
             return Tally(_finished(budget, dist).weights, dist.denominator)
 
@@ -348,7 +348,8 @@ class BestPlay:
         fault, best = None, None
         try:
             check_played_for(node)
-            reads = self._walker.site(node.rest, goal_of(node)).live
+            reads = self._walker.demand.site(node.rest, goal_of(node)).uses
+            reads = {slot: ALL if has_deferred(need) else need for slot, need in reads.items()}
             read = {slot: self._walker.project[reads.get(slot, NOTHING)](names[slot]) for slot in names}
             project = self._walker.project[reads.get(node.slot, NOTHING)]
             for option in options:
@@ -375,7 +376,7 @@ class BestPlay:
 
             def walk() -> "Walk[Dist]":
                 try:
-                    dist = yield from walker.part(walker.site(node.rest, goal_of(node)), frame)
+                    dist = yield from walker.part(walker.demand.site(node.rest, goal_of(node)), frame)
                 except DiceError as error:
                     raise may_fail(error) from error.__cause__
                 found.append(worth_of(walker, node, dist))

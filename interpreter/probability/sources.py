@@ -9,61 +9,49 @@ from operator import not_
 from typing import Any, cast
 
 from .. import ir
-from ..builtins.modifiers import Plan, RollAgain, Term
+from ..builtins.modifiers import Plan, RollAgain
 from ..builtins.registry import Reads
 from ..builtins.structures import LIST, repetitions
 from ..errors import DiceError
-from ..ir import Expression
-from ..values import Value, callable_rule, members, number
+from ..values import Value, callable_rule, members, number, whole
 from . import costs
 from .columns import mask_of
-from .demand import members_of
-from .distribution import UNKNOWN, Dist, certain, joint, mapped, mixture
+from .demand import Site, members_of
+from .distribution import UNKNOWN, Dist, certain, gathered, joint, mapped, mixture
 from .loops import Walk
-from .needs import NOTHING, NUMBER, Need, Order, of_field, order_under, resolved, under_plan
+from .needs import ALL, NOTHING, NUMBER, Need, Order, of_field, order_under, resolved, under_plan
 from .pools import against, summarise
 from .pools.algorithms import extreme
 from .pools.enumeration import few_hands
 from .pools.single_die import DieToRoll, Part, Pool, merged
 from .pools.statistics import ABSENT, NoClosedForm
-from .streams import Stream, Streaming
+from .streams import Stream
 from .summaries import ask
-from .table import ORIGIN, VALUE, Table, by_origin, extended
+from .table import VALUE, Table, by_origin, extended
 from .walker import Walker, with_witness
 
 Frame = Mapping[int, Value]
 
 
-def _part(walker: Walker, node: Expression, frame: Frame, need: Need) -> Walk[Dist]:
-    return walker.part(walker.site(node, need), frame)
-
-
-def _parts(walker: Walker, node: Expression, frame: Frame, need: Need, first: int = 0) -> Walk[list[Dist]]:
+def _parts(walker: Walker, sites: Sequence[Site], frame: Frame) -> Walk[list[Dist]]:
     dists = []
-    for part in walker.site(node, need).parts[first:]:
-        dists.append((yield from walker.part(part, frame)))
+    for site in sites:
+        node = site.node
+        dists.append(certain(node.value) if type(node) is ir.Const else (yield from walker.part(site, frame)))
     return dists
 
 
-def _value(walker: Walker, node: Expression, frame: Frame) -> Value:
-    return walker.evaluator.values(node, {slot: [frame[slot]] for slot in ir.free_slots(node)}, 1)[0]
-
-
 def _combine(
-    walker: Walker,
-    dists: Sequence[Dist],
-    nodes: Sequence[Expression | None],
-    run: Callable[..., Value],
-    cost: int,
+    walker: Walker, dists: Sequence[Dist], sites: Sequence[Site], run: Callable[..., Value], cost: int
 ) -> Dist:
-    """The distribution of `run(budget, *values)` over independent `dists`. Errors cite the `nodes`."""
+    """The distribution of `run(*values)` over independent `dists`. Errors cite the `sites`."""
 
     def witnessed(*values: Value) -> Value:
         try:
-            return run(walker.budget, *values)
+            return run(*values)
         except DiceError as error:
-            operands = zip(nodes, values, dists, strict=False)
-            witness = [(node, value) for node, value, dist in operands if node and len(dist.weights) > 1]
+            operands = zip(sites, values, dists, strict=False)
+            witness = [(site.node, value) for site, value, dist in operands if len(dist.weights) > 1]
             raise with_witness(error, witness) from error.__cause__
 
     return joint(walker.budget, dists, witnessed, cost)
@@ -75,239 +63,258 @@ def _mix(walker: Walker, dist: Dist, work: Callable[[Value], Dist]) -> Dist:
     return mixture(walker.budget, parts, dist.denominator)
 
 
-def figure(walker: Walker, node: ir.OddsQuery, frame: Frame, need: Need) -> Walk[Dist]:
+def figure(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
     """Evaluates a `chance` or `mean`, which counts as random if it reads a variable that is a program."""
-    return certain(walker.project[need](_value(walker, node, frame)))
+    return certain(walker.project[site.need](walker.budget.figure(cast(ir.OddsQuery, site.node), frame)))
     yield
 
 
-def force(walker: Walker, node: ir.Force, frame: Frame, need: Need) -> Walk[Dist]:
-    (rules,), inner, parts = (yield from _parts(walker, node, frame, need)), walker.demand.widened(need), []
+def force(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    budget, rules, parts = walker.budget, (yield from walker.part(site.parts[0], frame)), []
     for rule, weight in rules.weights.items():
         captured = dict(enumerate(callable_rule(rule).captured))
-        walker.budget.too_many_calls()
-        walker.budget.hides_inputs |= bool(ir.effects(rule.procedure.body) & ir.READS_INPUTS)
-        parts.append(
-            (weight, (yield walker.part(walker.entry(rule.procedure, tuple(captured), inner), captured)))
-        )
-    return mapped(walker.budget, mixture(walker.budget, parts, rules.denominator), walker.project[need])
+        budget.too_many_calls()
+        budget.hides_inputs |= bool(ir.effects(rule.procedure.body) & ir.READS_INPUTS)
+        body = walker.demand.body(rule.procedure, tuple(captured), site.need)
+        parts.append((weight, (yield walker.part(body, captured))))
+    return mapped(budget, mixture(budget, parts, rules.denominator), walker.project[site.need])
 
 
-def variable(walker: Walker, node: ir.Input, frame: Frame, need: Need) -> Walk[Dist]:
-    budget, inner = walker.budget, need
+def variable(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    budget, node, inner = walker.budget, cast(ir.Input, site.node), site.need
     given, path = budget.supplied(node)
-    values = certain(given)
+    values, project = certain(given), walker.project[site.need]
     if isinstance(given, ir.Procedure):
         for name in reversed(path):
             inner = of_field(name, inner)
         budget.start_rolling(node, given)
         try:
-            values = yield walker.part(walker.entry(given, (), inner), {})
+            values = yield walker.part(walker.demand.body(given, (), inner), {})
         except DiceError as error:
             raise error.called_from(node.name, node.span) from error.__cause__
         finally:
             budget.rolling = budget.rolling[:-1]
-    return mapped(budget, values, lambda value: walker.project[need](budget.fields(node, value, path)))
+    return mapped(budget, values, lambda value: project(budget.fields(node, value, path)))
 
 
 def of_pool(walker: Walker, pool: Pool, need: Need) -> Dist:
-    if pool.term:
-        return summarise(walker.project, pool, need)
     walker.budget.charge(costs.SMALL_OBJECT * (1 + len(pool.groups)))
-    known: Dist | None = walker.known.get((pool, need))
+    known: Dist | None = walker.known.get(key := (pool, need))
     if known is None:
-        known = walker.known[pool, need] = summarise(walker.project, pool, need)
+        known = walker.known[key] = summarise(walker.project, pool, need)
     return known
 
 
-def terms(walker: Walker, node: ir.DiceTerm, frame: Frame) -> Walk[Dist]:
+def pools_of(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    """The distribution of the `Pool` of a dice term."""
+    node, budget = cast(ir.DiceTerm, site.node), walker.budget
     if node.term:
-        return certain(node.term)
+        return certain(Pool.of_term(node.term, node.term.count))
 
-    def term(_: object, *values: Value) -> Term:
-        if (node, values) not in walker.known:
-            walker.budget.charge(costs.TERM)
-            walker.known[node, values] = node.notation.term(walker.budget, values)
-        return walker.known[node, values]  # type: ignore[no-any-return]
+    def pool(*values: Value) -> Pool:
+        """Terms that differ only in their number of dice share one plan."""
+        count = whole(values[0], "The number of dice", 0, "bad_dice") if node.notation.counted else 1
+        key = node, (1, *values[1:]) if node.notation.counted else values
+        if key not in walker.known:
+            budget.charge(costs.TERM)
+            walker.known[key] = node.notation.term(budget, key[1])
+        return Pool.of_term(walker.known[key], count)
 
-    dists = yield from _parts(walker, node, frame, NUMBER)
-    return _combine(walker, dists, node.arguments, term, costs.LOOKUP)
-
-
-def attempts(walker: Walker, node: ir.Repeat, frame: Frame, need: Need) -> Walk[tuple[Dist, Dist]]:
-    counts = yield from _part(walker, node.count, frame, NUMBER)
-    counts = _combine(walker, [counts], [node.count], lambda _, count: repetitions(node.word, count), 1)
-    attempt_need = walker.demand.of_parts(node, need)[1]
-    return counts, (yield from _part(walker, node.attempt, frame, attempt_need)) if any(
-        counts.weights
-    ) else UNKNOWN
+    return _combine(
+        walker, (yield from _parts(walker, site.parts, frame)), site.parts, pool, costs.SMALL_OBJECT
+    )
 
 
-def _joins(node: Expression) -> bool:
+def roll(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    if term := cast(ir.DiceTerm, site.node).term:
+        return of_pool(walker, Pool.of_term(term, term.count), site.need)
+    return _mix(walker, (yield from pools_of(walker, site, frame)), lambda p: of_pool(walker, p, site.need))
+
+
+def _attempts(walker: Walker, site: Site, frame: Frame) -> Walk[tuple[Dist, Dist]]:
+    """The distributions of a repetition's count and of one attempt."""
+    word, dists = cast(ir.Repeat, site.node).word, (yield from _parts(walker, site.parts[:1], frame))
+    counts = _combine(walker, dists, site.parts, lambda count: repetitions(word, count), 1)
+    return counts, (yield from walker.part(site.parts[1], frame)) if any(counts.weights) else UNKNOWN
+
+
+def repeat(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    if (word := cast(ir.Repeat, site.node).word) == "times":
+        return (yield from independent(walker, site, frame))
+    budget, (counts, attempt) = walker.budget, (yield from _attempts(walker, site, frame))
+    chosen = _mix(walker, counts, lambda n: extreme(budget, attempt, n, number, highest=word == "best_of"))
+    return mapped(budget, chosen, walker.project[site.need])
+
+
+def _joins(node: ir.Expression) -> bool:
     return type(node) is ir.Apply and node.operation.reads[0] is Reads.JOINED
 
 
-def is_independent(walker: Walker, node: Expression) -> bool:
-    """Whether the node's members are independent, once it is known how many there are."""
-    if not walker.bodies.is_random(node):
-        return True
-    match node:
+def is_independent(site: Site) -> bool:
+    """Whether the members of the site's value are independent, once it is known how many there are."""
+    match node := site.node:
+        case _ if not site.random:
+            return True
         case ir.Label() | ir.Comprehension():
-            return is_independent(walker, ir.children(node)[0])
+            return is_independent(site.parts[0])
         case ir.Repeat():
             return node.word == "times"
         case ir.DiceTerm():
-            modifiers = node.notation.modifiers
-            spawns = any(type(shape) is RollAgain and shape.spawns for shape, *_ in modifiers.written)
-            return node.kind == "dice" and not (modifiers.ranks or spawns)
+            return node.kind == "dice" and node.notation.modifiers.keeps_dice_apart
         case ir.Apply():
-            return node.operation is LIST or (
-                _joins(node) and all(is_independent(walker, a) for a in node.arguments)
-            )
+            return node.operation is LIST or (_joins(node) and all(map(is_independent, site.parts)))
     return False
 
 
-def as_groups(walker: Walker, node: Expression, frame: Frame, need: Need) -> Walk[Dist]:
-    """The distribution of the groups of a node that `is_independent`.
+def _groups_of_each(walker: Walker, sites: Sequence[Site], frame: Frame) -> Walk[list[Dist]]:
+    """For each site that `is_independent`, the distribution of its groups.
 
     A group is the distribution of one member, with the number of members that have that distribution.
     """
-    budget = walker.budget
-    need = resolved(budget, need, frame) if walker.site(node, need).defers else need
-    budget.charge(costs.NODE)
-    try:
-        if not walker.bodies.is_random(node):
-            project = walker.project[members_of(need).each or NOTHING]
-            known = members(_value(walker, node, frame))
-            budget.charge(costs.SMALL_OBJECT * len(known))
-            return certain(tuple([(certain(project(member)), 1) for member in known]))
-        return (yield from _groups(walker, node, frame, need))
-    except DiceError as error:
-        raise error.at(node.span) from error.__cause__
+    budget, found = walker.budget, []
+    for site in sites:
+        site = walker.demand.site(site.node, resolved(budget, site.need, frame)) if site.defers else site
+        budget.charge(costs.NODE)
+        try:
+            found.append((yield from _groups(walker, site, frame)))
+        except DiceError as error:
+            raise error.at(site.node.span) from error.__cause__
+    return found
 
 
-def _groups(walker: Walker, node: Expression, frame: Frame, need: Need) -> Walk[Dist]:
-    budget = walker.budget
-    if type(node) is ir.Label:
-        return (yield from as_groups(walker, node.operand, frame, need))
+def _groups(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    budget, node = walker.budget, site.node
+    if not site.random:
+        (value,) = walker.evaluator.values(site, {slot: [frame[slot]] for slot in site.slots}, 1)
+        return certain(_fixed(walker, value, members_of(site.need).each or NOTHING))
     if type(node) is ir.Repeat:
-        counts, attempt = yield from attempts(walker, node, frame, need)
+        counts, attempt = yield from _attempts(walker, site, frame)
         return mapped(budget, counts, lambda count: Pool.alike(attempt, count).groups)
     if type(node) is ir.DiceTerm:
 
-        def of_term(term: Term) -> Value:
-            one = Pool.of_term(Term(min(term.count, 1), term.die, term.plan, True))
-            return Pool.alike(of_pool(walker, one, NUMBER), term.count).groups
+        def of_dice(pool: Pool) -> Value:
+            ones = [(pool._replace(groups=((die, 1),)), count) for die, count in pool.groups]
+            return tuple([(of_pool(walker, one, NUMBER), count) for one, count in ones])
 
-        return mapped(budget, (yield from terms(walker, node, frame)), of_term, costs.SMALL_OBJECT)
+        return mapped(budget, (yield from pools_of(walker, site, frame)), of_dice, costs.SMALL_OBJECT)
     if type(node) is ir.Comprehension:
-        source_need = walker.demand.of_parts(node, need)[0]
-        sources = yield from as_groups(walker, node.source, frame, source_need)
-        return (yield from items_of(walker, node, frame, sources, need))
-    assert type(node) is ir.Apply
-    if node.operation is LIST:
-        dists = yield from _parts(walker, node, frame, need)
+        (sources,) = yield from _groups_of_each(walker, site.parts[:1], frame)
+        return (yield from _items(walker, site, frame, sources))
+    if type(node) is ir.Apply and node.operation is LIST:
+        dists = yield from _parts(walker, site.parts, frame)
         return certain(tuple([(dist, 1) for dist in dists]))
-    parts = yield from _groups_of_arguments(walker, node, frame, need)
-    return _combine(walker, parts, (), lambda _, *groups: sum(groups, ()), costs.SMALL_OBJECT)
+    parts = yield from _groups_of_each(walker, site.parts, frame)  # of a `join`, or of a label's operand
+    return joint(budget, parts, lambda *groups: sum(groups, ()), costs.SMALL_OBJECT)
 
 
-def _groups_of_arguments(walker: Walker, node: ir.Apply, frame: Frame, need: Need) -> Walk[list[Dist]]:
-    parts = []
-    for argument, read in zip(node.arguments, walker.demand.of_parts(node, need), strict=True):
-        parts.append((yield from as_groups(walker, argument, frame, read)))
-    return parts
+def _fixed(walker: Walker, items: Value, each: Need) -> tuple[Part, ...]:
+    """The groups of a list whose members are known."""
+    walker.budget.charge(costs.SMALL_OBJECT * len(members(items)))
+    return tuple([(certain(member), 1) for member in map(walker.project[each], members(items))])
 
 
-def independent(walker: Walker, node: Expression, frame: Frame, need: Need) -> Walk[Dist]:
-    groups = yield from _groups(walker, node, frame, need)
-    return _mix(walker, groups, lambda groups: of_pool(walker, Pool("list", groups), need))
+def independent(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    groups = yield from _groups(walker, site, frame)
+    return _mix(walker, groups, lambda groups: of_pool(walker, Pool("list", groups), site.need))
 
 
-def items_of(walker: Walker, node: ir.Comprehension, frame: Frame, sources: Dist, need: Need) -> Walk[Dist]:
+def _items(walker: Walker, site: Site, frame: Frame, sources: Dist) -> Walk[Dist]:
     """The distribution of a comprehension's groups. `sources` is the distribution of its list's groups."""
-    budget = walker.budget
+    budget, slot, absent = walker.budget, cast(ir.Comprehension, site.node).slot, []
     kinds = list(dict.fromkeys([member for groups in sources.weights for member, _ in groups]))
     budget.charge(sum([costs.LOOKUP * (1 + len(groups)) for groups in sources.weights]))
-    table = extended(budget, Table.of_questions({}, len(kinds)), node.slot, kinds)
-    absent = []
-    for site in walker.site(node, need).parts[1:]:
-        present = [member is not ABSENT for member in table.columns[node.slot]]
-        absent.append(table.where(list(map(not_, present)), ()))
-        table, size = table.where(present, [node.slot]), sum(present)
-        columns = {slot: [value] * size for slot, value in frame.items()} | {
-            node.slot: table.columns[node.slot]
-        }
+    table = extended(budget, Table.of_questions({}, len(kinds)), slot, kinds)
+    passing = [member is not ABSENT for member in table.columns[slot]]
+    for part in site.parts[1:]:
+        if not all(passing):
+            absent.append(
+                table.with_column(VALUE, [ABSENT] * len(passing)).where([*map(not_, passing)], [VALUE])
+            )
+            table = table.where(passing, [slot])
+        size = len(table.weights)
+        columns = {other: [value] * size for other, value in frame.items()} | {slot: table.columns[slot]}
         try:
-            dists = (yield from walker.distributions(site, columns, size)) if size else []
+            if size and (part.random or part.defers):
+                table = extended(budget, table, VALUE, (yield from walker.distributions(part, columns, size)))
+            else:
+                table = table.with_column(VALUE, walker.values(part, columns, size) if size else [])
         except DiceError as error:
             if (row := walker.failed_row(error, columns)) is not None:
-                with_witness(error, [("the member", columns[node.slot][row])])
+                with_witness(error, [("the member", columns[slot][row])])
             raise
-        table = extended(budget, table, VALUE, dists)
-        if node.condition and len(absent) == 1:
-            passing = zip(table.columns[node.slot], mask_of(table.columns[VALUE], site.node), strict=True)
-            table = table.with_column(node.slot, [member if passes else ABSENT for member, passes in passing])
-    tables = [table, *[rows.with_column(VALUE, [ABSENT] * len(rows.weights)) for rows in absent]]
-    items = dict(zip(kinds, by_origin(budget, tables, len(kinds)), strict=True))
+        passing = [] if part is site.parts[-1] else mask_of(table.columns[VALUE], part.node)
+    items = dict(zip(kinds, by_origin(budget, [table, *absent], len(kinds)), strict=True))
     return mapped(budget, sources, lambda groups: tuple([(items[one], count) for one, count in groups]))
 
 
-def _plain_dice(node: Expression, allowed: str) -> Sequence[ir.DiceTerm] | None:
-    """The dice terms of a node that is one term or a `join` of terms, or `None` for any other node.
+def each(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    if is_independent(site):
+        return (yield from independent(walker, site, frame))
+    budget, need, sources = walker.budget, site.need, (yield from walker.part(site.parts[0], frame))
+    if walker.demand.as_query(cast(ir.Comprehension, site.node)):
+        columns = {slot: [value] * len(sources.weights) for slot, value in frame.items()}
+        lists = (
+            walker.evaluator.comprehension(site, list(sources.weights), columns) if sources.weights else []
+        )
+        return gathered(
+            budget, walker.project.column(need, lists), sources.weights.values(), sources.denominator
+        )
+    items = yield from _items(
+        walker, site, frame, mapped(budget, sources, lambda xs: _fixed(walker, xs, ALL))
+    )
+    return _mix(walker, items, lambda groups: of_pool(walker, Pool("list", groups), need))
 
-    The terms may have only modifiers that roll the same die again. If `allowed` is "strikes", only rerolls
-    are accepted. If it is "all", `explode` and `penetrate` are accepted too.
+
+def _plain_dice(site: Site, only_strikes: bool) -> Sequence[Site] | None:
+    """The dice terms of a site that is one term or a `join` of terms, or `None` for any other site.
+
+    The terms may have only modifiers that roll the same die again, and with `only_strikes` only rerolls.
     """
-    if type(node) is ir.Label:
-        return _plain_dice(node.operand, allowed)
-    if _joins(node):
-        parts = [_plain_dice(part, allowed) for part in ir.children(node)]
+    if type(node := site.node) is ir.Label or _joins(node):
+        parts = [_plain_dice(part, only_strikes) for part in site.parts]
         return [term for part in parts for term in part or ()] if all(parts) else None
     if type(node) is not ir.DiceTerm or node.kind != "dice":
         return None
     shapes = [shape for shape, *_ in node.notation.modifiers.written]
-    fits = all(type(s) is RollAgain and not s.spawns and (s.strikes or allowed == "all") for s in shapes)
-    return [node] if fits else None
+    fits = all(type(s) is RollAgain and not s.spawns and (s.strikes or not only_strikes) for s in shapes)
+    return [site] if fits else None
 
 
-def joined_dice(walker: Walker, node: ir.Apply, frame: Frame, need: Need) -> Walk[Dist | None]:
-    def joined(_: object, *terms: Term) -> Pool:
-        return Pool("dice", tuple([group for term in terms for group in Pool.of_term(term).groups]), Plan())
+def joined_dice(walker: Walker, site: Site, frame: Frame) -> Walk[Dist | None]:
+    def joined(*pools: Pool) -> Pool:
+        return Pool("dice", tuple([group for pool in pools for group in pool.groups]), Plan())
 
-    if not (nodes := _plain_dice(node, "all")):
+    if not (terms := _plain_dice(site, only_strikes=False)):
         return None
     dists = []
-    for term in nodes:
-        dists.append((yield from terms(walker, term, frame)))
-    pools = _combine(walker, dists, nodes, joined, costs.SMALL_OBJECT)
-    return _mix(walker, pools, lambda pool: of_pool(walker, pool, need))
+    for term in terms:
+        dists.append((yield from pools_of(walker, term, frame)))
+    pools = joint(walker.budget, dists, joined, costs.SMALL_OBJECT)
+    return _mix(walker, pools, lambda pool: of_pool(walker, pool, site.need))
 
 
-def two_pools(walker: Walker, node: ir.Apply, frame: Frame, need: Need) -> Walk[Dist | None]:
+def two_pools(walker: Walker, site: Site, frame: Frame) -> Walk[Dist | None]:
     """The odds of an operation on two pools, or `None` if the pools cannot be compared face by face."""
-    operation, kind = node.operation, node.kind
-    if not (kind == "list" or _plain_dice(node.arguments[0], "strikes")):
+    node = cast(ir.Apply, site.node)
+    if not (node.kind == "list" or _plain_dice(site.parts[0], True)) or not all(
+        map(is_independent, site.parts)
+    ):
         return None
-    if not all(is_independent(walker, argument) for argument in node.arguments):
-        return None
-    parts = yield from _groups_of_arguments(walker, node, frame, need)
 
     def read(pools: Value) -> Dist:
-        key = (operation, kind, pools, need)
-        if key not in walker.known:
-            walker.known[key] = against(walker.project, operation, kind or "dice", pools[0], pools[1], need)
-        return walker.known[key]  # type: ignore[no-any-return]
+        if (key := (node.operation, node.kind, pools, site.need)) not in walker.known:
+            walker.known[key] = against(walker.project, node.operation, node.kind or "dice", pools, site.need)
+        return cast(Dist, walker.known[key])
 
+    parts = yield from _groups_of_each(walker, site.parts, frame)
     try:
-        return _mix(walker, _combine(walker, parts, (), lambda _, *pools: pools, costs.SMALL_OBJECT), read)
+        return _mix(walker, joint(walker.budget, parts, lambda *pools: pools, costs.SMALL_OBJECT), read)
     except NoClosedForm:
         return None
 
 
-def draw(walker: Walker, node: ir.Apply, frame: Frame, need: Need) -> Walk[Dist]:
-    budget, how_many = walker.budget, node.operation.draws
-    assert how_many is not None
+def draw(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    budget, need, how_many = walker.budget, site.need, cast(Any, site.node).operation.draws
 
     def drawn(deck_and_count: tuple[Value, int | None]) -> Dist:
         deck, count = deck_and_count
@@ -319,51 +326,42 @@ def draw(walker: Walker, node: ir.Apply, frame: Frame, need: Need) -> Walk[Dist]
             return few
         return of_pool(walker, Pool.alike(supply, count)._replace(drawn=count > 1), need)
 
-    def checked(_: object, deck: Value, *others: Value) -> Value:
+    def checked(deck: Value, *others: Value) -> Value:
         return tuple(members(deck)), how_many(len(members(deck)), *others)
 
-    dists = yield from _parts(walker, node, frame, need)
-    return _mix(walker, _combine(walker, dists, node.arguments, checked, costs.SMALL_OBJECT), drawn)
+    dists = yield from _parts(walker, site.parts, frame)
+    if type(site.parts[0].node) is ir.Const:  # cards that are alike in all that is read are one card
+        dists[0] = mapped(budget, dists[0], walker.project[site.parts[0].need])
+    return _mix(walker, _combine(walker, dists, site.parts, checked, costs.SMALL_OBJECT), drawn)
 
 
-def stream(walker: Walker, node: ir.Apply, frame: Frame, need: Need) -> Walk[Dist]:
+def stream(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
     """Opens the stream of a loop over dice."""
-    order = cast("Streaming", node.operation).order or 0
+    order = cast(Any, site.node).operation.order
 
-    def opened(_: object, *groups: tuple[Part, ...]) -> Stream:
+    def opened(*groups: tuple[Part, ...]) -> Stream:
         pools = tuple([alike[0] if alike else (UNKNOWN, 0) for alike in groups])
         if (key := (Stream, pools, order)) not in walker.known:
             walker.budget.charge(costs.FACE * sum([len(die.weights) for die, _ in pools]))
             walker.known[key] = Stream(pools, order)
-        return cast("Stream", walker.known[key])
+        return cast(Stream, walker.known[key])
 
-    return _combine(
-        walker, (yield from _groups_of_arguments(walker, node, frame, need)), (), opened, costs.SMALL_OBJECT
-    )
-
-
-def roll(walker: Walker, node: ir.DiceTerm, frame: Frame, need: Need) -> Walk[Dist]:
-    if node.term:
-        return of_pool(walker, Pool.of_term(node.term), need)
-    return _mix(
-        walker, (yield from terms(walker, node, frame)), lambda t: of_pool(walker, Pool.of_term(t), need)
-    )
+    parts = yield from _groups_of_each(walker, site.parts, frame)
+    return joint(walker.budget, parts, opened, costs.SMALL_OBJECT)
 
 
-def modify(walker: Walker, node: ir.Modify, frame: Frame, need: Need) -> Walk[Dist]:
-    dists = yield from _parts(walker, node, frame, need, first=1)
-    plans = _combine(
-        walker, dists, node.arguments, lambda m, *values: node.modifiers.plan(m, values), costs.PLAN
-    )
-    parts = []
+def modify(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
+    node, budget, parts = cast(ir.Modify, site.node), walker.budget, []
+    dists = yield from _parts(walker, site.parts[1:], frame)
+    plans = _combine(walker, dists, site.parts[1:], lambda *x: node.modifiers.plan(budget, x), costs.PLAN)
     for plan, weight in plans.weights.items():
-        parts.append((weight, (yield from _modified(walker, node.operand, frame, plan, need))))
-    return mixture(walker.budget, parts, plans.denominator)
+        parts.append((weight, (yield from _modified(walker, node.operand, frame, plan, site.need))))
+    return mixture(budget, parts, plans.denominator)
 
 
-def _modified(walker: Walker, operand: Expression, frame: Frame, plan: Plan, need: Need) -> Walk[Dist]:
+def _modified(walker: Walker, operand: ir.Expression, frame: Frame, plan: Plan, need: Need) -> Walk[Dist]:
     budget, (query, read) = walker.budget, under_plan(plan, need)
-    dist = yield from _part(walker, operand, frame, read)
+    dist = yield from walker.part(walker.demand.site(operand, read), frame)
     if query is not None:
         dist = mapped(budget, dist, lambda dice: ask(budget, query, dice), costs.LOOKUP)
     if not plan.triggers:
@@ -375,41 +373,7 @@ def _modified(walker: Walker, operand: Expression, frame: Frame, plan: Plan, nee
         groups: Sequence[Any] = [(DieToRoll.continuing(row, plan), 1) for row in dice.rows()]
         if order_under(plan, need) == Order.FREE and not need.summed:
             groups = sorted(merged(groups), key=hash)
-        return of_pool(
-            walker, Pool("dice", tuple(groups), plan.without_rolls(), None, dice.scorings is not None), need
-        )
+        pool = Pool("dice", tuple(groups), plan.without_rolls(), None, dice.scorings is not None)
+        return of_pool(walker, pool, need)
 
     return _mix(walker, dist, rolled_on)
-
-
-def repeat(walker: Walker, node: ir.Repeat, frame: Frame, need: Need) -> Walk[Dist]:
-    if node.word == "times":
-        return (yield from independent(walker, node, frame, need))
-    counts, attempt = yield from attempts(walker, node, frame, need)
-    budget, highest = walker.budget, node.word == "best_of"
-    chosen = _mix(walker, counts, lambda count: extreme(budget, attempt, count, number, highest=highest))
-    return mapped(budget, chosen, walker.project[need])
-
-
-def each(walker: Walker, node: ir.Comprehension, frame: Frame, need: Need) -> Walk[Dist]:
-    if is_independent(walker, node):
-        return (yield from independent(walker, node, frame, need))
-    budget = walker.budget
-    source_need = walker.demand.of_parts(node, need)[0]
-    sources = yield from _part(walker, node.source, frame, source_need)
-    if walker.demand.as_query(node):
-        table = Table(
-            {ORIGIN: [0] * (size := len(sources.weights))},
-            list(sources.weights.values()),
-            sources.denominator,
-        )
-        columns = {slot: [value] * size for slot, value in frame.items()}
-        lists = walker.evaluator.comprehension(node, list(sources.weights), columns) if size else []
-        return by_origin(budget, [table.with_column(VALUE, walker.project.column(need, lists))], 1)[0]
-
-    def groups(source: Value) -> Value:
-        budget.charge(costs.SMALL_OBJECT * len(members(source)))
-        return tuple([(certain(member), 1) for member in members(source)])
-
-    items = yield from items_of(walker, node, frame, mapped(budget, sources, groups), need)
-    return _mix(walker, items, lambda groups: of_pool(walker, Pool("list", groups), need))

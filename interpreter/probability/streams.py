@@ -19,7 +19,6 @@ from typing import Any, cast
 
 from .. import ir
 from ..builtins.functions import FUNCTIONS
-from ..builtins.modifiers import RollAgain
 from ..builtins.operators import chain
 from ..builtins.registry import Operation, Reads, rank
 from ..builtins.structures import RANGE
@@ -111,10 +110,7 @@ def are_alike_numbers(node: Expression) -> bool:
     """Whether the node's members are independent, identically distributed numbers."""
     if type(node) is ir.Repeat:
         return node.word == "times" and node.attempt.kind == "number" and bool(ir.effects(node) & ir.ROLLS)
-    if type(node) is not ir.DiceTerm or node.kind != "dice":
-        return False
-    modifiers = node.notation.modifiers
-    return not (modifiers.ranks or any(type(s) is RollAgain and s.spawns for s, *_ in modifiers.written))
+    return type(node) is ir.DiceTerm and node.kind == "dice" and node.notation.modifiers.keeps_dice_apart
 
 
 def _pools(source: Expression) -> tuple[Sequence[Expression], int]:

@@ -7,10 +7,10 @@ to be read. A node is worked out once for each distinct row of the slots that it
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 from itertools import filterfalse
 from operator import add, mul, not_
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import ir
 from ..builtins.operators import NOT, Sum
@@ -21,10 +21,10 @@ from ..values import FALSE, SMALL, TRUE, Value, bounded, holds, literal, number
 from . import costs
 from .bodies import FIRST_TEMPORARY
 from .columns import Evaluator, mask_of
-from .demand import Demand, Uses
+from .demand import Demand, Site, Uses
 from .distribution import Dist, certain
 from .loops import Point, Recursion, StateGraph, Stops, Walk, blamed_on_loop
-from .needs import ALL, Need, blame, has_deferred, resolved, slots_of
+from .needs import Need, blame, has_deferred, resolved, slots_of
 from .rewriting import BlockRule, Loop
 from .summaries import Summary
 from .table import (
@@ -48,6 +48,7 @@ from .table import (
 
 Witness = Sequence[tuple[Expression | str, Value]]
 _TAKEN_THROUGH = (ir.Block, ir.If, ir.Call, ir.Label)
+_STOPPED = Table({}, [])
 _AS_TRUTH = 2  # in the `SIGN` column, 1 or -1 multiplies a number, and 2 or -2 keeps or negates a truth
 
 
@@ -65,55 +66,6 @@ def with_witness(error: DiceError, witness: Witness) -> DiceError:
 
 class NoTailCall(Exception):
     """A call under a sum or `not` was treated as a tail call, but the operands are not numbers or truths."""
-
-
-class Step(NamedTuple):
-    """One step of a node: it puts the value of `site` in `slot`.
-
-    `before` has the needs of the slots that are live before the step. `after` lists the other slots that are
-    still live after the step.
-    """
-
-    slot: int
-    site: "Site"
-    before: Uses | None  # `None` for a node's first step, which uses the node's own `Site.live`
-    after: Iterable[int]
-
-
-class Site:
-    """A node with the need of its value. `known` caches its odds, keyed by the values of its free `slots`."""
-
-    rule: ir.Procedure | None = None  # the recursive rule whose body is this node, if any
-
-    def __init__(self, walker: "Walker", node: Expression, need: Need) -> None:
-        self._walker, self.node, self.need, self.defers = walker, node, need, has_deferred(need)
-        self.random, self.recurses = walker.bodies.is_random(node), walker.bodies.may_recurse(node)
-        self.slots = ir.free_slots(node)
-        self.known: dict[Any, Dist] = {}
-
-    @cached_property
-    def live(self) -> Uses:
-        return _decided(self._walker.demand.uses(self.node, self.need))
-
-    @cached_property
-    def parts(self) -> list["Site"]:
-        needs = self._walker.demand.of_parts(self.node, self.need)
-        return list(map(self._walker.site, ir.children(self.node), needs))
-
-    @cached_property
-    def steps(self) -> list[Step]:
-        """The steps of a block, one for each `let`."""
-        assert isinstance(self.node, ir.Block)
-        walker, steps, before = self._walker, [], None
-        for let, need, later in walker.demand.bindings(self.node, self.need):
-            steps.append(Step(let.slot, walker.site(let.value, need), before, later := _decided(later)))
-            before = later | _decided({let.slot: need})
-        return steps
-
-
-def _decided(uses: Uses) -> Uses:
-    """Replaces each deferred need by `ALL`, since such a value was already cut down when it was rolled."""
-    return {slot: ALL if has_deferred(need) else need for slot, need in uses.items()}
 
 
 class Pass:
@@ -162,36 +114,22 @@ class Walker:
         self.project = self.evaluator.project
         self.recursion = Recursion(self.budget)
         self.known: dict[Any, Any] = {}
-        self._sites: dict[tuple[Expression, Need], Site] = {}
         self._failure: tuple[DiceError | None, object, int] = None, None, 0
 
     def forget(self) -> None:
         """Drops the odds that were found at the present precision."""
         self.known.clear()
         self.recursion.partial.clear()
-        self.budget.charge(len(self._sites))
-        for site in self._sites.values():
-            site.known.clear()
+        self.budget.charge(len(self.demand.sites))
+        for site in self.demand.sites:
+            if site.random:
+                site.known.clear()
 
     def forget_inputs(self) -> None:
         """Drops all that depends on the host's variables."""
-        self.evaluator.forget_inputs()
-        for site in self._sites.values():
+        for site in self.demand.sites:
             if ir.effects(site.node) & ir.READS_INPUTS:
                 site.known.clear()
-
-    def site(self, node: Expression, need: Need) -> Site:
-        site = self._sites.get((node, need))
-        if site is None:
-            self.budget.charge(costs.NODE)
-            site = self._sites[node, need] = Site(self, node, need)
-        return site
-
-    def entry(self, rule: ir.Procedure, slots: tuple[int, ...], need: Need) -> Site:
-        site = self.site(self.bodies.entry(rule, slots), need)
-        if rule.recursive and site.random and type(rule) is not BlockRule:
-            site.rule = rule
-        return site
 
     # Tracking the row in which an error arose. A function that renumbers rows translates the row's index back
     # into its caller's numbering.
@@ -228,14 +166,17 @@ class Walker:
 
     def values(self, site: Site, columns: Columns, size: int) -> Column:
         """The value in each row of a node that rolls no dice."""
-        if size > 1 and not site.slots:
-            return self.values(site, {}, 1) * size
-        try:
-            found = self.evaluator.values(site.node, columns, size, ALL if site.defers else site.need)
-        except DiceError as error:
-            error = self.find_row(error, columns, size, partial(self.evaluator.values, site.node))
-            raise error from error.__cause__
+        found = self._evaluated(self.evaluator.values, site, columns, size)
         return found if site.defers else self.project.column(site.need, found)
+
+    def _evaluated(
+        self, evaluate: Callable[[Site, Columns, int], Column], site: Site, columns: Columns, size: int
+    ) -> Column:
+        try:
+            return evaluate(site, columns, size)
+        except DiceError as error:
+            error = self.find_row(error, columns, size, partial(evaluate, site))
+            raise error from error.__cause__
 
     def distributions(self, site: Site, columns: Columns, size: int) -> Walk[list[Dist]]:
         if site.defers:
@@ -244,28 +185,39 @@ class Walker:
             self.budget.charge(costs.FACE * size)
             return list(map(certain, self.values(site, columns, size)))
         self.budget.charge(costs.COLUMN)
-        inputs, known = [columns[slot] for slot in site.slots], site.known
-        if size > costs.FEW_ROWS:
-            inputs = list(map(self.project.column, taken(site.live, site.slots), inputs))
-        keys, cut = keys_of(self.budget, inputs, size), None
-        if new := list(filterfalse(known.__contains__, dict.fromkeys(keys if inputs else [()]))):
+        known, cut = site.known, None
+        keys: Iterable[Any] = [()]
+        if site.slots:
+            inputs = taken(columns, site.slots)
+            if size > costs.FEW_ROWS:
+                inputs = list(self._projected(site.uses, columns, site.slots).values())
+            keys = keys_of(self.budget, inputs, size)
+        if new := list(filterfalse(known.__contains__, dict.fromkeys(keys))):
             if site.recurses:
-                cut = yield from self.recursion.odds_of(
-                    site, new, known, partial(self._work, site, columns, keys)
-                )
+                work = partial(self._work, site, columns, keys)
+                cut = yield from self.recursion.odds_of(site, new, known, work)
             else:
                 known.update(zip(new, (yield from self._work(site, columns, keys, new)), strict=True))
-        return [cut.get(key) or known[key] for key in keys] if cut else taken(known, keys)
+        dists = [cut.get(key) or known[key] for key in keys] if cut else taken(known, keys)
+        return dists if site.slots else dists * size
+
+    def _projected(self, uses: Uses, columns: Columns, slots: Iterable[int]) -> Columns:
+        """Cuts the columns down to their uses. A value with a deferred need was cut when it was rolled."""
+        cut = self.project.column
+        return {s: columns[s] if has_deferred(uses[s]) else cut(uses[s], columns[s]) for s in slots}
 
     def _work(self, site: Site, columns: Columns, keys: Iterable[Any], batch: list[Any]) -> Walk[list[Dist]]:
         """Finds the odds for a batch of distinct keys. `keys` has the key of each row of `columns`."""
         self.budget.charge(costs.NODE + costs.FACE * len(batch))
-        rows = columns_of(site.slots, batch)
-        visit = Walker._tabulate if type(site.node) in _TAKEN_THROUGH else self._visit
+        rows, size = columns_of(site.slots, batch) if site.slots else {}, len(batch)
+        run = Pass(site.need) if type(site.node) in _TAKEN_THROUGH else None
         try:
-            return (yield from visit(self, site, rows, len(batch)))
+            if run is None:
+                return (yield from self._visit(self, site, rows, size))
+            results = yield from self._results(site, Table.of_questions(rows, size), run)
+            return by_origin(self.budget, results, size)
         except DiceError as error:
-            if (row := self.failed_row(error, rows)) is not None:
+            if (row := self.failed_row(error, run or rows)) is not None:
                 self.note_row(error, columns, list(keys).index(batch[row]))
             blame(error.at(site.node.span), site.need)
             raise
@@ -280,13 +232,8 @@ class Walker:
             need = resolved(self.budget, site.need, {slot: columns[slot][rows[0]] for slot in slots})
             some = {slot: taken(columns[slot], rows) for slot in site.slots}
             try:
-                found.update(
-                    zip(
-                        rows,
-                        (yield from self.distributions(self.site(site.node, need), some, len(rows))),
-                        strict=True,
-                    )
-                )
+                dists = yield from self.distributions(self.demand.site(site.node, need), some, len(rows))
+                found.update(zip(rows, dists, strict=True))
             except DiceError as error:
                 if (failed := self.failed_row(error, some)) is not None:
                     self.note_row(error, columns, rows[failed])
@@ -295,20 +242,10 @@ class Walker:
 
     def part(self, site: Site, frame: Mapping[int, Value]) -> Walk[Dist]:
         """The distribution in a single state."""
-        if not site.slots and () in site.known:
+        if site.random and () in site.known and not site.slots:
             return site.known[()]
         self.budget.charge(costs.COLUMN)
         return (yield from self.distributions(site, {slot: [value] for slot, value in frame.items()}, 1))[0]
-
-    def _tabulate(self, site: Site, columns: Columns, size: int) -> Walk[list[Dist]]:
-        table, run = Table.of_questions(columns, size), Pass(site.need)
-        try:
-            results = yield from self._results(site, table, run)
-        except DiceError as error:
-            if (row := self.failed_row(error, run)) is not None:
-                self.note_row(error, columns, row)
-            raise
-        return by_origin(self.budget, results, size)
 
     def _results(self, site: Site, table: Table, run: Pass) -> Walk[list[Table]]:
         if site.rule is None:
@@ -350,17 +287,23 @@ class Walker:
             return
         self.budget.charge(costs.NODE)
         if not site.random:
-            self._finish(site, (yield from self._bind(VALUE, site, table, run)), run)
+            self._finish(site, table.carrying({VALUE: self._pure(self.values, site, table, run)}), run)
         elif self._has_alike_questions(site, table, run):
             self._finish(site, (yield from self._bind(ODDS, site, table, run, ())), run)
         elif type(node) is ir.Block:
             for place in range(start, len(node.lets)):
-                step, let = site.steps[place], node.lets[place]
-                if not (table := (yield from self._step(step, table, run, site, place))).weights:
+                let, part = node.lets[place], site.parts[place]
+                before, after = site.around[let.slot] if part.random else (None, None)
+                if (
+                    before is not None
+                    and (table := self._merged(table, before, run, site, place)) is _STOPPED
+                ):
                     return
-                if (let.name or step.site.random or let.slot >= FIRST_TEMPORARY) and _shows(step.site.need):
+                if not (table := (yield from self._bind(let.slot, part, table, run, after))).weights:
+                    return
+                if (let.name or part.random or let.slot >= FIRST_TEMPORARY) and _shows(part.need):
                     run.names[let.slot] = let.name or let.value
-            yield from self._forward(self.site(node.result, site.need), table, run)
+            yield from self._forward(site.parts[-1], table, run)
         elif type(node) is ir.If:
             yield from self._branch(site, table, run, start)
         elif type(node) is ir.Label:
@@ -369,9 +312,9 @@ class Walker:
             yield from self._call(site, node, table, run)
         elif run.stops is not None and self.puts_off and (at := self.bodies.tail_operand(node)) is not None:
             yield from self._put_off(site, at, table, run)
-        else:
-            last = Step(self._last_slot(site, table, run), site, None, {})
-            self._finish(site, (yield from self._step(last, table, run, site, 0)), run)
+        elif (table := self._merged(table, site.uses, run, site, 0)) is not _STOPPED:
+            table = yield from self._bind(self._last_slot(site, table, run), site, table, run, ())
+            self._finish(site, table, run)
 
     def _has_alike_questions(self, site: Site, table: Table, run: Pass) -> bool:
         """Whether no die has fallen yet, and most rows now agree on all that the site reads.
@@ -390,62 +333,53 @@ class Walker:
     def _finish(self, site: Site, table: Table, run: Pass) -> None:
         if not table.weights:
             return
-        if ODDS in table.columns:
-            run.results.append(table)
-            return
-        values = table.columns[VALUE]
-        if site.need != run.need and SIGN not in table.columns:
-            values = self.project.column(run.need, values)
+        if ODDS not in table.columns and site.need != run.need and SIGN not in table.columns:
+            table = table.with_column(VALUE, self.project.column(run.need, table.columns[VALUE]))
         if run.stops is None:
-            run.results.append(table.carrying({VALUE: values}))
+            run.results.append(table)
         else:
-            run.stop(None, 0, table.carrying({VALUE: values}), ends=True)
+            run.stop(None, 0, table, ends=True)
 
-    def _step(self, step: Step, table: Table, run: Pass, site: Site, place: int) -> Walk[Table]:
-        """Runs one step. Equal rows are merged before a roll multiplies them.
+    def _merged(self, table: Table, uses: Uses, run: Pass, site: Site, place: int) -> Table:
+        """Merges the rows that agree in all their `uses`, before the roll at `place` in `site` multiplies them.
 
-        While a graph is explored, a large table with many equal states stops here instead, and the result is
-        an empty table.
+        While a graph is explored, a large table with many equal states stops here instead.
         """
-        if step.site.random and (size := len(table.weights)) > 1:
-            before = site.live if step.before is None else step.before
-            table = table.carrying(
-                {slot: self.project.column(need, table.columns[slot]) for slot, need in before.items()}
-            )
-            if (
-                run.stops is not None
-                and size > 12 * costs.FEW_ROWS
-                and len(run.counter & before.keys()) == bool(run.counter)
-            ):
-                states = [table.columns[slot] for slot in before if slot not in run.counter]
-                if 2 * len(set(keys_of(self.budget, states, size))) <= size:
-                    run.stop(site, place, table)
-                    return Table({}, [])
-            table = merged(self.budget, table)
-        return (yield from self._bind(step.slot, step.site, table, run, step.after))
+        if (size := len(table.weights)) == 1:
+            return table
+        table = table.carrying(self._projected(uses, table.columns, uses))
+        may_stop = run.stops is not None and len(run.counter & uses.keys()) == bool(run.counter)
+        if may_stop and size > 12 * costs.FEW_ROWS:
+            states = [table.columns[slot] for slot in uses if slot not in run.counter]
+            if 2 * len(set(keys_of(self.budget, states, size))) <= size:
+                run.stop(site, place, table)
+                return _STOPPED
+        return merged(self.budget, table)
+
+    def _pure(self, evaluate: Callable[..., Column], site: Site, table: Table, run: Pass) -> Column:
+        try:
+            return evaluate(site, table.columns, len(table.weights))
+        except DiceError as error:
+            raise self._explained(error.at(site.node.span), table, run, site) from error.__cause__
 
     def _bind(
         self, slot: int, site: Site, table: Table, run: Pass, live: Iterable[int] | None = None
     ) -> Walk[Table]:
         """Adds the node's value as a column. If the node rolls dice, only the `live` columns are copied."""
-        columns, size = table.columns, len(table.weights)
+        if not site.random:
+            self.budget.charge(1 + (len(table.columns) >> 2))
+            return table.with_column(slot, self._pure(self.values, site, table, run))
         try:
-            if not site.random:
-                self.budget.charge(1 + (len(columns) >> 2))
-                return table.with_column(slot, self.values(site, columns, size))
-            dists = yield from self.distributions(site, columns, size)
-            if live is not None:
-                table = table.carrying({other: columns[other] for other in live})
-            return extended(self.budget, table, slot, dists)
+            dists = yield from self.distributions(site, table.columns, len(table.weights))
+            kept = table if live is None else table.carrying({other: table.columns[other] for other in live})
+            return extended(self.budget, kept, slot, dists)
         except DiceError as error:
-            raise self._explained(
-                error.at(site.node.span), table._replace(columns=columns), run, site
-            ) from error.__cause__
+            raise self._explained(error.at(site.node.span), table, run, site) from error.__cause__
 
     def _explained(self, error: DiceError, table: Table, run: Pass, site: Site) -> DiceError:
         columns = table.columns
         if len(table.weights) > 1000 and type(error) is LimitError:
-            blame(error, *site.live.values())
+            blame(error, *site.uses.values())
         if (row := self.failed_row(error, columns)) is not None:
             self.note_row(error, run, origin := columns[ORIGIN][row])
             rows = [place for place, other in enumerate(columns[ORIGIN]) if other == origin]
@@ -461,46 +395,41 @@ class Walker:
         try:
             for place in range(start, len(site.parts) // 2):
                 condition, then = site.parts[2 * place : 2 * place + 2]
-                if not (
-                    table := (
-                        yield from self._step(
-                            Step(VALUE, condition, None, site.slots), table, run, site, place
-                        )
-                    )
-                ).weights:
+                later = {slot: site.uses[slot] for part in site.parts[2 * place :] for slot in part.slots}
+                if not condition.random:
+                    mask = self._pure(partial(self._evaluated, self.evaluator.mask), condition, table, run)
+                elif (table := self._merged(table, later, run, site, place)) is _STOPPED:
                     return
-                mask = mask_of(table.columns[VALUE], condition.node)
-                if not any(mask):
-                    continue
-                if all(mask):
+                else:
+                    table = yield from self._bind(VALUE, condition, table, run, later)
+                    mask = mask_of(table.columns[VALUE], condition.node)
+                if (passing := mask.count(True)) == len(mask):
                     yield from self._forward(
                         then, table.carrying({s: table.columns[s] for s in then.slots}), run
                     )
                     return
-                self.budget.charge(costs.COLUMN + (len(mask) * (4 + len(site.slots)) >> 2))
-                witness = [(condition.node, TRUE)]
-                yield from self._forward(then, table.where(mask, then.slots), run)
-                table, witness = table.where(list(map(not_, mask)), site.slots), [(condition.node, FALSE)]
+                self.budget.charge(len(site.parts))
+                if passing:
+                    self.budget.charge(costs.COLUMN + (len(mask) * (4 + len(later)) >> 2))
+                    witness = [(condition.node, TRUE)]
+                    yield from self._forward(then, table.where(mask, then.slots), run)
+                    live = {slot for part in site.parts[2 * place + 2 :] for slot in part.slots}
+                    table, witness = table.where(list(map(not_, mask)), live), [(condition.node, FALSE)]
             yield from self._forward(site.parts[-1], table, run)
         except DiceError as error:
-            raise with_witness(
-                error, witness if run.stops is None and not run.jumps else ()
-            ) from error.__cause__
+            with_witness(error, witness if run.stops is None and not run.jumps else ())
+            raise
 
     def _call(self, site: Site, node: ir.Call, table: Table, run: Pass) -> Walk[None]:
         passes_through = type(node.rule) is BlockRule and not node.rule.is_head  # no rows merge there
         for place, argument in enumerate(site.parts, 1):
-            if type(argument.node) is ir.Local and (argument.defers or passes_through):
+            if type(argument.node) is ir.Local and passes_through:
                 table = table.with_column(VALUE - place, table.columns[argument.node.slot])
-            elif type(argument.node) is ir.Local:
-                table = table.with_column(
-                    VALUE - place, self.project.column(argument.need, table.columns[argument.node.slot])
-                )
             elif not (table := (yield from self._bind(VALUE - place, argument, table, run))).weights:
                 return
         self.budget.charge(costs.COLUMN + costs.LOOKUP * len(node.slots))
         given = {slot: table.columns[VALUE - place] for place, slot in enumerate(node.slots, 1)}
-        rule, body = node.rule, self.entry(node.rule, node.slots, self.demand.widened(site.need))
+        rule, body = node.rule, self.demand.body(node.rule, node.slots, site.need)
         table, size = table.carrying({slot: given[slot] for slot in body.slots}), len(table.weights)
         if type(rule) is BlockRule:
             run.jumps[rule, body, SIGN in table.columns].append(table)
@@ -519,7 +448,7 @@ class Walker:
                 # The rows go on together, which is less work than finding the odds from each of them.
                 run.results += yield from self._results(body, table, Pass(run.need))
             elif not body.random:
-                self._finish(body, table.with_column(VALUE, self.values(body, table.columns, size)), run)
+                self._finish(body, table.carrying({VALUE: self.values(body, table.columns, size)}), run)
             else:
                 dists = yield self.distributions(body, table.columns, size)
                 slot = self._last_slot(body, table, run)

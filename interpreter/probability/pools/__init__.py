@@ -81,15 +81,10 @@ def _simplest(figure: Value) -> Value:
 
 
 def against(
-    project: Projector,
-    operation: Operation,
-    kind: str,
-    first: Sequence[Part],
-    second: Sequence[Part],
-    need: Need,
+    project: Projector, operation: Operation, kind: str, sides: Sequence[Sequence[Part]], need: Need
 ) -> Dist:
     """The distribution of an operation that compares two pools by its grouping. May raise `NoClosedForm`."""
-    budget, pools = project.budget, [merged(first), merged(second)]
+    budget, pools = project.budget, list(map(merged, sides))
     members: list[Any] = [member for pool in pools for member, _ in pool]
     values = {value for member in members for value in member.weights}
     budget.charge(costs.POOL + costs.FACE * len(values) * len(members))

@@ -369,7 +369,12 @@ def _by_rank(
         return found
     weights = [[dist.weights.get(vector, 0) for vector in vectors] for dist, _ in parts]
     groups = Groups([count for _, count in parts], weights, [dist.denominator for dist, _ in parts], drawn)
-    return walk_faces(budget, groups, statistics, list(zip(*vectors, strict=True))[: len(statistics)] or [()] * len(statistics))
+    return walk_faces(
+        budget,
+        groups,
+        statistics,
+        list(zip(*vectors, strict=True))[: len(statistics)] or [()] * len(statistics),
+    )
 
 
 def multisets(budget: Budget, die: Dist, count: int) -> Dist:

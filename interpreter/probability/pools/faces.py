@@ -221,7 +221,9 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
     lifts = [0] * len(faces)
     for track in packed.tracks:
         if track.is_in_weights:
-            lifts = [lift + (n - track.low) * track.shift for lift, n in zip(lifts, track.worths, strict=True)]
+            lifts = [
+                lift + (n - track.low) * track.shift for lift, n in zip(lifts, track.worths, strict=True)
+            ]
     looks, steps = list(zip(*[track.worths for track in tracks], strict=True)) or [()] * len(faces), []
     for _, (*alike,) in groupby(faces, looks.__getitem__):
         lift = min(map(lifts.__getitem__, alike))

@@ -390,7 +390,9 @@ class Reader:
             case Reads.NUMBERS if operation.fold and not view.grouped:
                 worth = view.measure().then(as_summand)
                 ranks = (*view.ranks, worth)
-                return self._figure_of(Statistic(worth, ranks, view.selections, operation.fold, True, picks=view.picks))
+                return self._figure_of(
+                    Statistic(worth, ranks, view.selections, operation.fold, True, picks=view.picks)
+                )
             case Reads.FACES if one_face:
                 return self._value(view._replace(faces=FaceValue(view.faces.remaps)).listed(), need)
             case Reads.SCORED if view.faces.scoring:

@@ -285,11 +285,11 @@ class Pool(NamedTuple):
     drawn: bool = False  # the only group's weights count the cards of a deck, drawn without replacement
 
     @classmethod
-    def of_term(cls, term: Term) -> "Pool":
+    def of_term(cls, term: Term, count: int) -> "Pool":
         die, plan = term.die, term.plan
         if term.symbolic and die.shows == "text" and term.counted and not plan.triggers:
-            return cls.alike(Dist(dict(Counter(die.faces)), die.sides), term.count)
-        groups = ((DieToRoll(die, plan), term.count),) if term.count else ()
+            return cls.alike(Dist(dict(Counter(die.faces)), die.sides), count)
+        groups = ((DieToRoll(die, plan), count),) if count else ()
         return cls("dice", groups, plan.without_rolls(), term if term.symbolic else None)
 
     @classmethod
