@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, repeat
 from operator import mul
 from typing import NamedTuple
 
@@ -141,9 +141,8 @@ def choose(walker: Walker, site: Site, columns: Columns, size: int) -> Walk[list
     if rest.need == site.need and not source.random:
         return best
     table = extended(budget, table, VALUE, best)
-    return by_origin(
-        budget, [table.with_column(VALUE, walker.project.column(site.need, table.columns[VALUE]))], size
-    )
+    table = table.with_column(VALUE, walker.project.column(site.need, table.columns[VALUE]))
+    return by_origin(budget, [table], size)
 
 
 def _best_of_each(walker: Walker, node: ir.Choose, dists: list[Dist], counts: list[int]) -> list[Dist]:
@@ -171,11 +170,9 @@ def _best_of_each(walker: Walker, node: ir.Choose, dists: list[Dist], counts: li
             * (sum(map(mul, weights, weights.values())) if int in outcomes else weights.get(TRUE, 0))
             for key, (weights, whole) in distinct.items()
         }
-        places, figure = (
-            iter(range(len(dists))),
-            list(map(figures.get, map(id, dists), [0] * len(dists))).__getitem__,
-        )
-        return [dists[(min if node.lowest else max)(islice(places, count), key=figure)] for count in counts]
+        column, ends = list(map(figures.get, map(id, dists), repeat(0))), [0, *accumulate(counts)]
+        bests = map(min if node.lowest else max, map(column.__getitem__, map(slice, ends, ends[1:])))
+        return taken(dists, list(map(column.index, bests, ends)))
     worths, rows = {key: worth_of(walker, node, dist) for key, dist in distinct.items()}, iter(dists)
     return [_best(walker, node, list(islice(rows, count)), worths) for count in counts]
 

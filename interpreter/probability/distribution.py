@@ -128,7 +128,7 @@ def without_rarest(budget: Budget, dist: Dist, precision: int) -> Dist:
 
 
 # Rounding to a denominator that divides this number keeps the likely outcomes of ordinary dice exact.
-_ORDINARY_DENOMINATORS = math.lcm(*range(1, 101)) ** 24
+ORDINARY_DENOMINATORS = math.lcm(*range(1, 101)) ** 24
 
 
 def rounded_down(budget: Budget, dist: Dist) -> Dist:
@@ -136,7 +136,7 @@ def rounded_down(budget: Budget, dist: Dist) -> Dist:
 
     In an unbounded recursion, the exact denominator can be squared at each level.
     """
-    denominator = math.gcd(dist.denominator, _ORDINARY_DENOMINATORS) << (budget.precision + 64)
+    denominator = math.gcd(dist.denominator, ORDINARY_DENOMINATORS) << (budget.precision + 64)
     budget.charge(3 * costs.weights(len(dist.weights) + 10, dist.bits, denominator.bit_length()))
     floor = dist.denominator >> (budget.precision + 40)
     weights = {

@@ -11,19 +11,20 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from heapq import heapify, heappop, heappush
+from itertools import compress, filterfalse
 from typing import Any
 
 from ..errors import LimitError
 from ..graphs import strongly_connected_components
 from ..values import SMALL, Number, charge_for_size
 from . import costs
-from .budget import Budget, TooCostly
-from .distribution import Dist, certain, mapped, mixture, reduced, rounded_down
+from .budget import Budget, Remembered, TooCostly
+from .distribution import ORDINARY_DENOMINATORS, Dist, certain, mapped, mixture, reduced, rounded_down
 
 _LONGEST_EXACT = (
     10_000  # bits of a denominator, beyond the precision; past this, a chain with cycles is rounded
 )
-_LONGEST_IF_ENDLESS = 200  # the same bound, for a chain that leaves some probability unresolved anyway
+_LONGEST_IF_ENDLESS = 80  # the same bound, for a chain that leaves some probability unresolved anyway
 _MANY_STATES = 5000
 _Shifted = dict[tuple[int, Number], int]
 
@@ -49,7 +50,6 @@ class Chain:
         self._edges: list[dict[Any, int]] = [dist.weights if dist else {} for dist in successors]
         self._denominators = [dist.denominator if dist else 1 for dist in successors]
         self._shifted: dict[int, _Shifted] = {}
-        self._by_shift: dict[int, dict[Number, dict[int, int]]] = {}  # the edges of `_shifted`, by shift
         self._order: list[int] = []
         self._longest: float = math.inf
         self._has_dear_shifts = False  # fractions and long numbers are slow to add and to hash
@@ -62,10 +62,19 @@ class Chain:
         else:
             for component in strongly_connected_components(self._edges):
                 self._make_acyclic(component)
+        # A shifted edge is followed once for each count, so those that share a product are put together.
+        self._fans: list[Collection[tuple[tuple[Number, int], list[int]]]] = [()] * len(self._edges)
         for state, edges in self._shifted.items():
-            by_shift = self._by_shift[state] = {}
+            fans = defaultdict[tuple[Number, int], list[int]](list)
             for (target, shift), weight in edges.items():
-                by_shift.setdefault(shift, {})[target] = weight
+                fans[shift, weight].append(target)
+            self._fans[state] = fans.items()
+        self._work = [
+            (2 + len(edges) + len(self._shifted.get(state, ()))) * (1 + (denominator.bit_length() >> 7))
+            for state, (edges, denominator) in enumerate(zip(self._edges, self._denominators, strict=True))
+        ]
+        self._directions = {shift > 0 for targets in self._shifted.values() for _, shift in targets}
+        self._distinct_denominators = set(self._denominators)
         if self._endless:
             self._longest = budget.precision + _LONGEST_IF_ENDLESS
 
@@ -184,9 +193,8 @@ class Chain:
 
     def solved(self, starts: Sequence[Dist]) -> list[Dist]:
         """For each distribution of start states, the distribution of end states. Both may have shifts."""
-        directions = {shift > 0 for targets in self._shifted.values() for _, shift in targets}
         # A forward pass would revisit the same counts many times if the count can both rise and fall.
-        if len(directions) > 1 and not self._endless:
+        if len(self._directions) > 1 and not self._endless:
             return self._backward(starts)
         if len(starts) == 1:
             return [self._forward(starts[0], self._order)]
@@ -244,82 +252,86 @@ class Chain:
     def _forward(self, start: Dist, order: Sequence[int]) -> Dist:
         """Propagates the probability from `start` along `order`, and returns the distribution of end states.
 
-        All weights have the denominator `unit`, which grows whenever a weight cannot be divided exactly among
-        a state's edges.
+        A layer has the weight of each state at one count. All weights have the denominator `unit`, which
+        grows whenever a weight cannot be divided exactly among a state's edges.
         """
-        budget, ends, edges, shifted = self._budget, self._ends, self._edges, self._shifted
-        unit, denominators = start.denominator, self._denominators
-        layers: defaultdict[Number, defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))  # by count
-        for target, weight in start.weights.items():
-            state, count = target if type(target) is tuple else (target, 0)
-            layers[count][state] += weight
+        budget, edges, denominators, size = self._budget, self._edges, self._denominators, len(self._edges)
+        ends = list(filter(self._ends.__contains__, order))
+        inner, fans, work = list(filterfalse(self._ends.__contains__, order)), self._fans, self._work
         # Counts are visited in the direction of the shifts. A count that is reached by a shift in the
         # opposite direction waits for the next sweep.
-        direction = 1 if any(shift > 0 for targets in shifted.values() for _, shift in targets) else -1
-        queue = [(0, direction * count) for count in layers]
-        heapify(queue)
-        found: dict[Any, int] = {}
-        spent, by_shift = 0, self._by_shift
-        growths: Counter[int] = Counter()
-        rare = budget.precision + len(order).bit_length() + 3 if self._endless else 0
+        direction, sweep, count = 1 if True in self._directions else -1, 0, 0
+        queue: list[tuple[int, Number]] = []
+        layers: dict[Number, list[int]] = {}
+
+        def layer_after(shift: Number) -> list[int]:
+            if self._has_dear_shifts:
+                self._charge_for_counts([shift], count)
+            if count + shift not in layers:
+                budget.charge(costs.SMALL_OBJECT + (size >> (1 if len(layers) > 2 else 3)))
+                heappush(queue, (sweep + (direction * shift < 0), direction * (count + shift)))
+                layers[count + shift] = [0] * size
+            return layers[count + shift]
+
+        scale, found, growths, spent = 1, dict[Any, int](), Counter[int](), 0
+        if self._endless:  # the unit would grow to its longest anyway
+            factor = max(2, math.gcd(math.lcm(*sorted(self._distinct_denominators)[:50]), ORDINARY_DENOMINATORS))
+            bits = int(self._longest) + max(self._distinct_denominators).bit_length()
+            scale, budget.trimmed = factor ** math.ceil(bits / math.log2(factor)), True
+        unit, onward = start.denominator * scale, Remembered(layer_after)
+        for target, weight in start.weights.items():
+            state, shift = target if type(target) is tuple else (target, 0)
+            onward[shift][state] += weight * scale
+        negligible = unit >> budget.precision + len(order).bit_length() + 3 if self._endless else 0
         while queue:
-            turn, place = heappop(queue)
-            count = direction * place
-            layer = layers[count]
-            budget.charge(costs.SMALL_OBJECT + (len(order) >> 3))
-            negligible, cost = unit >> rare if rare else 0, 1 + (unit.bit_length() >> 11)
-            for state in filter(layer.__contains__, order):
-                mass = layer.pop(state)
-                if state in ends:
-                    key = (state, count) if count else state
-                    found[key] = found.get(key, 0) + mass
-                    continue
+            sweep, place = heappop(queue)
+            layer = layers[count := direction * place]
+            onward.clear()
+            spent += costs.FACE + (len(order) >> 3)
+            for state in filter(layer.__getitem__, inner):
+                mass, layer[state] = layer[state], 0
                 if mass <= negligible:
-                    budget.trimmed = True
                     continue
-                share, rest = divmod(mass, denominator := denominators[state])
-                if rest and unit.bit_length() < self._longest:
-                    factor = denominator // math.gcd(rest, denominator)
-                    if len(layer) > _MANY_STATES and len(set(denominators)) < 30:
-                        # Rescaling is costly, so one factor is chosen to cover every denominator.
-                        factor = math.lcm(*set(denominators))
-                    growths[factor] += 1
-                    factor **= growths[factor]  # a factor that came before is likely to come again
-                    self._grow([found, *layers.values()], factor, unit)
-                    unit *= factor
-                    negligible, cost = unit >> rare if rare else 0, 1 + (unit.bit_length() >> 11)
-                    share = mass * factor // denominator
-                elif rest:
-                    budget.trimmed = True
-                targets, later = edges[state], by_shift.get(state)
-                spent += (3 + len(targets)) * (1 + (denominator.bit_length() >> 7))
-                for target, weight in targets.items():
+                share, rest = divmod(mass, denominators[state])
+                if rest and not negligible:
+                    factor = self._growth(denominators[state], rest, unit, growths)
+                    self._rescale(found, layers.values(), factor, unit)
+                    share, unit = mass * factor // denominators[state], unit * factor
+                for target, weight in edges[state].items():
                     layer[target] += share * weight
-                for shift, targets in later.items() if later else ():
-                    if (moved := count + shift) not in layers:
-                        spent += 2 * costs.SMALL_OBJECT
-                        heappush(queue, (turn + (direction * shift < 0), direction * moved))
-                    if self._has_dear_shifts:
-                        self._charge_for_counts([shift], count)
-                    onward, spent = (
-                        layers[moved],
-                        spent + len(targets) * (1 + (denominator.bit_length() >> 7)),
-                    )
-                    for target, weight in targets.items():
-                        onward[target] += share * weight
-                if spent > 500:
-                    budget.charge(spent * cost)
+                for (shift, weight), targets in fans[state]:
+                    later, part = onward[shift], share * weight
+                    for target in targets:
+                        later[target] += part
+                if (spent := spent + work[state]) > 500:
+                    budget.charge(spent * (1 + (unit.bit_length() >> 11)))
                     spent = 0
-            if layer:  # probability has flowed back along a cycle that was not eliminated
-                heappush(queue, (turn, place))
+            for state in filter(layer.__getitem__, ends):
+                key = (state, count) if count else state
+                found[key], layer[state] = found.get(key, 0) + layer[state], 0
+            if self._endless and any(layer):  # probability flowed back along a cycle that was not eliminated
+                heappush(queue, (sweep, place))
             else:
                 del layers[count]
         budget.charge(spent)
-        return Dist({end: weight for end, weight in found.items() if weight}, unit)
+        return Dist(found, unit)
 
-    def _grow(self, held: Sequence[dict[Any, int]], factor: int, unit: int) -> None:
-        size = len(held) + sum(map(len, held))
-        self._budget.charge(costs.rows(size, 0, unit.bit_length(), factor.bit_length()))
-        for weights in held:
-            for key in weights:
-                weights[key] *= factor
+    def _growth(self, denominator: int, rest: int, unit: int, growths: Counter[int]) -> int:
+        """The factor to grow the unit by, when a weight leaves `rest`. It is 1 if the unit is long enough."""
+        if unit.bit_length() >= self._longest:
+            self._budget.trimmed = True
+            return 1
+        factor = denominator // math.gcd(rest, denominator)
+        # Rescaling many states is costly, so one factor is chosen to cover every denominator.
+        if len(self._edges) > _MANY_STATES and len(self._distinct_denominators) < 30:
+            factor = math.lcm(*self._distinct_denominators)
+        growths[factor] += 1
+        return int(factor ** growths[factor])  # a factor that came before is likely to come again
+
+    def _rescale(self, found: dict[Any, int], layers: Iterable[list[int]], factor: int, unit: int) -> None:
+        held: Any
+        for held in (found, *layers) if factor > 1 else ():
+            keys = list(held if held is found else compress(range(len(held)), held))
+            self._budget.charge((len(held) >> 4) + costs.rows(1 + len(keys), 0, unit.bit_length(), factor.bit_length()))
+            for key in keys:
+                held[key] *= factor

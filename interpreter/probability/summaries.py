@@ -21,7 +21,7 @@ from ..errors import Code, DiceError, LimitError, RollError
 from ..ir import Expression
 from ..limits import Meter
 from ..runtime.compile import CompiledRule, Compiler, Prepared, compiled
-from ..runtime.state import Evaluate, Frame, Run
+from ..runtime.state import Evaluate, Frame, Run, holds_at, located
 from ..runtime.trampoline import Waiting, driven
 from ..values import (
     Record,
@@ -34,6 +34,8 @@ from ..values import (
     countable,
     is_ranked,
     kind_of,
+    members,
+    sized,
     number,
     simplest,
 )
@@ -43,6 +45,7 @@ from .needs import ADDING_UP, ALL, KIND, NOTHING, Asked, Need, Order, Query, as_
 from .rewriting import AT_EACH, for_odds
 from .table import Alike, Column, are_lists_of_numbers, keys_of, kinds, taken
 
+ABSENT: Any = object()  # stands for a member that a comprehension's condition has filtered out
 _SCALAR_READS = (Reads.NUMBER, Reads.TRUTH, Reads.KIND, Reads.PLAIN, Reads.COMPARED, Reads.ALL)
 
 
@@ -165,8 +168,6 @@ class Comprehension(Operation):
 
     @staticmethod
     def fits(node: ir.Comprehension) -> bool:
-        if type(node.source) is ir.Local and node.source.slot == node.slot:
-            return False  # `_evaluate` built this node, so it must not be wrapped again
         return not any(ir.effects(part) & (ir.ROLLS | ir.NESTS) for part in ir.children(node)[1:])
 
     def applied(self) -> ir.Apply:
@@ -175,14 +176,22 @@ class Comprehension(Operation):
         return ir.Apply(node.span, self, [node.source, *names], "list")
 
     @cached_property
-    def _evaluate(self) -> Callable[[Any, Any], Value]:
-        node = self.node
-        # The list can share the member's slot, because the list is read before the first member is bound.
-        source = ir.Local(node.source.span, node.slot, None)
-        return pure_closure(ir.with_children(node, [source, *ir.children(node)[1:]]))[0]
+    def _closures(self) -> list[tuple[Callable[[Any, Any], Value], int]]:
+        return list(map(pure_closure, ir.children(self.node)[1:]))
+
+    def items(self, meter: Meter, items: Iterable[Value], values: Sequence[Value]) -> list[Value]:
+        """The item for each member, or `ABSENT` if the member fails the condition."""
+        node, (*tests, (item, cost)), found = self.node, self._closures, []
+        frame, (test, more) = dict(zip(self.slots, values, strict=True)), tests[0] if tests else (None, 0)
+        for frame[node.slot] in items:
+            meter.charge(cost + more)
+            passes = not (test and node.condition) or holds_at(test(frame, meter), node.condition)
+            found.append(item(frame, meter) if passes else ABSENT)
+        return found
 
     def _run(self, meter: Meter, source: Value, *values: Value) -> Value:
-        return self._evaluate({self.node.slot: source, **dict(zip(self.slots, values, strict=True))}, meter)
+        items = self.items(meter, located(self.node.source.span, members, source), values)
+        return sized(meter, tuple([item for item in items if item is not ABSENT]))
 
     def __eq__(self, other: object) -> bool:
         return type(other) is Comprehension and self.node is other.node

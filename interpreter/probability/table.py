@@ -319,7 +319,7 @@ def by_origin(budget: Budget, tables: Sequence[Table], size: int) -> list[Dist]:
     if len(settled) == size:
         return taken(settled, range(size))
     weights, common = _scaled(budget, rolled)
-    found: list[dict[Value, int]] = [{} for _ in range(size)]
+    found: list[dict[Value, int]] = [{} for _ in range(size)] if size > 1 else [{}]
     for table, shares in zip(rolled, weights, strict=True):
         values = keys_of(budget, [table.columns[VALUE]], len(table.weights))
         budget.charge(len(table.weights) * (1 + (common.bit_length() >> 8)) >> 1)
@@ -327,7 +327,7 @@ def by_origin(budget: Budget, tables: Sequence[Table], size: int) -> list[Dist]:
         for into, value, share in zip(origins, values, shares, strict=False):
             into[value] = into.get(value, 0) + share
     if size == 1 or common.bit_length() < 30:
-        dists = list(map(Dist, found, repeat(common)))
+        dists = list(map(tuple.__new__, repeat(Dist), zip(found, repeat(common))))
     else:  # the denominator is common to all questions, so it may be far longer than one question needs
         budget.charge(sum(map(len, found)) + costs.weights(size, common.bit_length(), common.bit_length()))
         dists = list(map(in_lowest_terms, found, repeat(common)))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import repeat
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from attrs import frozen
 
@@ -121,8 +121,8 @@ class Item:
     comprehension: Asked
 
     def __call__(self, budget: Budget, member: Value) -> Value:
-        budget.charge(costs.SMALL_OBJECT)
-        return next(iter(self.comprehension.apply(budget, (member,))), ABSENT)
+        operation, values = self.comprehension
+        return cast(Comprehension, operation).items(budget, (member,), values)[0]
 
 
 @frozen

@@ -16,8 +16,8 @@ from ...values import Number, Record, Value, bounded, is_huge, simplest
 from .. import costs
 from ..budget import Budget
 from ..distribution import Dist, certain, convolve, mapped, power
+from ..summaries import ABSENT as ABSENT
 
-ABSENT: Any = object()  # stands for a member that a comprehension's condition has filtered out
 Map = Callable[[Budget, Value], Value]
 
 
@@ -152,20 +152,12 @@ def add_vectors(budget: Budget, parts: Sequence[tuple[Dist, int]], size: int) ->
         )
         summed = power(budget, packed, count)
         total = summed if len(parts) == 1 else convolve(budget, total, summed)
-    if scales == [1]:
-        return Dist({(value,): weight for value, weight in total.weights.items()}, total.denominator)
-    origin = sum(map(operator.mul, lows, strides))
-
-    def unpacked(value: int) -> tuple[Number, ...]:
-        entries = [(value - origin) // stride % span + low for stride, span, low in zip(strides, spans, lows)]  # noqa: B905
-        return tuple(
-            [
-                entry if scale == 1 else simplest(Fraction(entry, scale))
-                for entry, scale in zip(entries, scales, strict=True)
-            ]
-        )
-
-    return mapped(budget, total, unpacked, costs.LOOKUP * (size + 2 * (max(scales) > 1)))
+    budget.charge(len(total.weights) * costs.LOOKUP * (size + 2 * (max(scales) > 1)))
+    origin, columns = sum(map(operator.mul, lows, strides)), list[Sequence[Number]]()
+    for stride, span, low, scale in zip(strides, spans, lows, scales, strict=True):
+        column = [(value - origin) // stride % span + low for value in total.weights]
+        columns.append(column if scale == 1 else [simplest(Fraction(entry, scale)) for entry in column])
+    return Dist(dict(zip(zip(*columns, strict=True), total.weights.values(), strict=True)), total.denominator)
 
 
 def largest_first(front: int | None, lossless: bool) -> Fold:
