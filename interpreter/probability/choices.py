@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import accumulate, chain, islice, repeat
 from operator import mul
 from typing import NamedTuple
@@ -17,7 +18,19 @@ from .demand import Site
 from .distribution import UNKNOWN, Dist, common_denominator, mixture
 from .loops import Walk
 from .rewriting import BlockRule
-from .table import ORIGIN, VALUE, Columns, Table, by_origin, extended, kinds, repeated, taken
+from .table import (
+    ODDS,
+    ORIGIN,
+    VALUE,
+    Columns,
+    Table,
+    by_identity,
+    by_origin,
+    extended,
+    kinds,
+    repeated,
+    taken,
+)
 from .walker import Walker
 
 _AS_GOOD = Fraction(1, 10**6)  # with unresolved odds, worths within this share of the best count as tied
@@ -138,11 +151,9 @@ def choose(walker: Walker, site: Site, columns: Columns, size: int) -> Walk[list
     if not dists:
         return [UNKNOWN] * size
     best = _best_of_each(walker, node, dists, counts)
-    if rest.need == site.need and not source.random:
-        return best
-    table = extended(budget, table, VALUE, best)
-    table = table.with_column(VALUE, walker.project.column(site.need, table.columns[VALUE]))
-    return by_origin(budget, [table], size)
+    if rest.need != site.need:  # the goal was read too
+        best = by_identity(partial(walker.project.dist, site.need), best)
+    return by_origin(budget, [table.with_column(ODDS, best)], size) if source.random else best
 
 
 def _best_of_each(walker: Walker, node: ir.Choose, dists: list[Dist], counts: list[int]) -> list[Dist]:

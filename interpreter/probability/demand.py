@@ -35,6 +35,7 @@ from .needs import (
     field_need,
     goal_of,
     has_deferred,
+    looks_of,
     members_answer,
     need_for,
     of_field,
@@ -104,7 +105,10 @@ def of_arguments(
         return [Need(listed=True, each=member), *[NUMBER] * (len(arguments) - 1)]
     if operation.reads[0] is Reads.SUBSETS:
         subset = without_deferred(members_of(need).each or NOTHING)
-        return [_each_of_them(subset, arguments[0].kind), NUMBER][: len(arguments)]
+        source = _each_of_them(subset, arguments[0].kind)._replace(
+            or_list=subset.or_list or not subset.tells_dice
+        )
+        return [source._replace(looks=looks_of(subset)) if need.options else source, NUMBER][: len(arguments)]
     if operation.reads[0] is Reads.SEARCHED:
         return _searched(budget, node, formula)
     if operation.reads[0] is Reads.PAIRED:
@@ -193,9 +197,9 @@ def _joined(node: ir.Apply, need: Need) -> Need:
         return union(need, KIND)
     need = without_deferred(need)
     if node.kind == "list" or not need.tells_dice:
-        return as_members(need)
+        return as_members(need)._replace(looks=looks_of(need))
     order = Order.FULL if node.kind != "dice" and need.plain else need.order
-    return Need(whole=True, dropped=need.dropped, summed=need.summed, order=order)
+    return Need(whole=True, dropped=need.dropped, summed=need.summed, order=order, looks=looks_of(need))
 
 
 def _is_flat(node: Expression) -> bool:
@@ -473,7 +477,9 @@ class Demand:
                 reads = [self._of_source(node, need, self._of_member(node.slot, inner))]
             case ir.Choose():
                 inner = [self._analysed(node.rest, union(need, goal_of(node)))]
-                reads = [Need(listed=True, order=Order.FULL, each=self._of_member(node.slot, inner))]
+                is_made = type(node.options) is ir.Apply  # a named list may have other readers
+                each = self._of_member(node.slot, inner)
+                reads = [Need(listed=True, options=is_made, order=Order.FULL, each=each)]
             case ir.OddsQuery():
                 reads = [ODDS_QUERIES[node.word]]
             case ir.Force():

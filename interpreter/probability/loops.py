@@ -9,9 +9,9 @@ depend on themselves, calls are followed to a limited `depth`, and deeper calls 
 """
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Sequence
-from itertools import count, filterfalse
+from itertools import count, filterfalse, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -112,8 +112,7 @@ class Recursion:
             try:
                 dists = yield from work(batch)
             finally:
-                for key in opened:
-                    still_open.pop(key, None)
+                deque(map(still_open.pop, opened, repeat(None)), maxlen=0)
             if (
                 self.cuts == cuts
                 and max(map(itemgetter(1), dists), default=0).bit_length() <= _LONGEST_DENOMINATOR

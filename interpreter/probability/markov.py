@@ -10,7 +10,7 @@ probability is then passed along in that order, once for each value of the count
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from itertools import compress, filterfalse
 from typing import Any
 
@@ -275,7 +275,9 @@ class Chain:
 
         scale, found, growths, spent = 1, dict[Any, int](), Counter[int](), 0
         if self._endless:  # the unit would grow to its longest anyway
-            factor = max(2, math.gcd(math.lcm(*sorted(self._distinct_denominators)[:50]), ORDINARY_DENOMINATORS))
+            factor = max(
+                2, math.gcd(math.lcm(*sorted(self._distinct_denominators)[:50]), ORDINARY_DENOMINATORS)
+            )
             bits = int(self._longest) + max(self._distinct_denominators).bit_length()
             scale, budget.trimmed = factor ** math.ceil(bits / math.log2(factor)), True
         unit, onward = start.denominator * scale, Remembered(layer_after)
@@ -332,6 +334,8 @@ class Chain:
         held: Any
         for held in (found, *layers) if factor > 1 else ():
             keys = list(held if held is found else compress(range(len(held)), held))
-            self._budget.charge((len(held) >> 4) + costs.rows(1 + len(keys), 0, unit.bit_length(), factor.bit_length()))
+            self._budget.charge(
+                (len(held) >> 4) + costs.rows(1 + len(keys), 0, unit.bit_length(), factor.bit_length())
+            )
             for key in keys:
                 held[key] *= factor

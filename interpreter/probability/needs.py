@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from .. import ir
 from ..builtins.dice import Dice, DieType
+from ..builtins.functions import FUNCTIONS
 from ..builtins.modifiers import ModifierRun, Plan
 from ..builtins.registry import DICE_ALONE, Operation, Reads
 from ..errors import DiceError, LimitError, quote
@@ -60,6 +61,9 @@ class Need(NamedTuple):
     A list or dice can be replaced by the answers to `queries`, unless `listed` or `whole` is set.
 
     `each`, `order`, `summed` and `dropped` cover all that is read of the members, by the queries too.
+
+    Members are often listed only to be moved into other lists. If so, `looks` has the queries that those
+    lists are read by, and faces that none of these queries tells apart count as one face.
     """
 
     number: bool = False  # the value as a number or a text
@@ -71,11 +75,14 @@ class Need(NamedTuple):
     dropped: bool = False  # the dice that were not kept
     summed: bool = False  # the members are added up, so their order matters unless the addition commutes
     as_list: bool = False  # a list must remain a list, as `+` requires, though dice may still be summarised
+    options: bool = False  # the list is only the options of a choice, so members that are alike count once
     order: Order = Order.FREE
     each: "Need | None" = None
     fields: "frozenset[tuple[str, Need]]" = frozenset()
     queries: "frozenset[tuple[Query, Need]]" = frozenset()  # each query with the need of its answer
     deferred: frozenset[Any] = frozenset()  # parts that depend on other names; each is a `Deferred`
+    looks: "frozenset[tuple[Query, Need]]" = frozenset()
+    or_list: bool = False  # with `whole`: a list of their faces will do for dice that are plain
     reason: Reason = Reason()
 
     @property
@@ -119,6 +126,7 @@ STAND_INS = Need(fields=frozenset({("total", NUMBER), ("success", TRUTH)}))  # w
 ADDING_UP = (Reads.SIZE, Reads.SUM, Reads.UNSCORED)
 ODDS_QUERIES = {"chance": TRUTH, "mean": NUMBER}
 
+_SIZE: Any = frozenset({(Asked(FUNCTIONS["len"]), NUMBER)})
 _FLAGS = Need._fields.index("order")
 _DEEPEST = 6
 
@@ -163,6 +171,7 @@ def union(first: Need, second: Need) -> Need:
     if first == NOTHING or second == ALL:
         return second
     queries, deferred = _merged(first.queries, second.queries), first.deferred | second.deferred
+    looks = (first.looks or second.looks) and looks_of(first, second)
     if first.whole or second.whole:
         queries = frozenset()
     elif first.listed or second.listed:
@@ -176,9 +185,23 @@ def union(first: Need, second: Need) -> Need:
             _merged(first.fields, second.fields),
             queries,
             deferred,
+            looks,
+            (first.or_list or second.or_list)
+            and all([n.or_list or not n.tells_dice for n in (first, second)]),
             first.reason if first.reason.span else second.reason,
         ]
     )
+
+
+def looks_of(*needs: Need) -> frozenset[tuple[Query, Need]]:
+    """The queries through which alone the needs read members. There are none if members are read otherwise."""
+    looks = _SIZE
+    for need in needs:
+        is_opaque = need.number or need.plain or need.dropped or need.fields or has_deferred(need)
+        if is_opaque or ((need.listed or need.whole) and not need.looks):
+            return frozenset()
+        looks = _merged(_merged(looks, need.looks), need.queries)
+    return looks
 
 
 def union_of(needs: Iterable[Need]) -> Need:
@@ -189,7 +212,9 @@ def union_of(needs: Iterable[Need]) -> Need:
 
 
 def _depth(need: Need) -> int:
-    inner = [sub for _, sub in need.fields | need.queries] + [part.answer for part in need.deferred]
+    inner = [sub for _, sub in need.fields | need.queries | need.looks] + [
+        part.answer for part in need.deferred
+    ]
     return 1 + max(map(_depth, [*inner, need.each] if need.each else inner), default=0)
 
 
@@ -199,7 +224,7 @@ def widened(need: Need) -> Need:
     First, queries that can be answered from the members are replaced by listing the members. If the need is
     still too deep, it becomes `ALL`.
     """
-    if not (need.each or need.fields or need.queries or need.deferred):
+    if not (need.each or need.fields or need.queries or need.deferred or need.looks):
         return need
     if _depth(need) > _DEEPEST:
         need = union(need, Need(listed=True, each=NOTHING))
@@ -397,12 +422,12 @@ def _at_worst(part: Deferred) -> Need:
         return _compared_with_kind(other.content if other.form == "unknown" else None)
     if isinstance(part.asks, Operation):
         return Need(whole=True) if part.asks.reads[0] in DICE_ALONE else Need(listed=True, each=NOTHING)
-    result = without_deferred(part.answer)
-    if not part.asks.ranks and result.order == Order.FREE:
-        return every_die(result, Order.FREE)
-    scores_may_tie = part.asks.scores and result.order == Order.LATER_TIES
-    return every_die(
-        result, Order.FULL if part.asks.rolls or scores_may_tie else max(result.order, Order.LATER_TIES)
+    result, run = without_deferred(part.answer), part.asks
+    order = max(result.order, Order.LATER_TIES) if run.ranks or result.order else Order.FREE
+    if order and (run.rolls or (run.scores and result.order == Order.LATER_TIES)):  # scores may then tie
+        order = Order.FULL
+    return every_die(result, order)._replace(
+        or_list=not run.rolls and (result.scalar or not result.tells_dice)
     )
 
 

@@ -207,21 +207,13 @@ def _on_whole_numbers(
     walker: Walker, site: Site, operation: Operation
 ) -> Callable[[Sequence[Dist]], Dist] | None:
     """A function that combines integer distributions without visiting every pair, or `None` if none fits."""
-    budget, need, project = walker.budget, site.need, walker.project[site.need]
+    budget, need, project = walker.budget, site.need, walker.project
     if isinstance(operation, Sum):
-        signs = 1, *operation.signs
-        if need.number or need.plain:
-            return lambda dists: _sum(budget, dists, signs)
-        return lambda dists: mapped(budget, _sum(budget, dists, signs), project)
+        return lambda dists: project.dist(need, _sum(budget, dists, (1, *operation.signs)))
     if isinstance(operation, Comparison):
-        if need.truth or need.plain:
-            return lambda dists: _compare(budget, operation.name, *dists)
-        return lambda dists: mapped(budget, _compare(budget, operation.name, *dists), project)
+        return lambda dists: project.dist(need, _compare(budget, operation.name, *dists))
     if operation is VERSUS and _reads_only_success(need):
-        records = {
-            verdict: project(Record(success=verdict, total=0, target=0, margin=0))
-            for verdict in (TRUE, FALSE)
-        }
+        records = {x: project[need](Record(success=x, total=0, target=0, margin=0)) for x in (TRUE, FALSE)}
         return lambda dists: mapped(budget, _compare(budget, ">=", *dists), records.__getitem__)
     return None
 

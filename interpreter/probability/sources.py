@@ -77,7 +77,7 @@ def force(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
         budget.hides_inputs |= bool(ir.effects(rule.procedure.body) & ir.READS_INPUTS)
         body = walker.demand.body(rule.procedure, tuple(captured), site.need)
         parts.append((weight, (yield walker.part(body, captured))))
-    return mapped(budget, mixture(budget, parts, rules.denominator), walker.project[site.need])
+    return walker.project.dist(site.need, mixture(budget, parts, rules.denominator))
 
 
 def variable(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
@@ -143,7 +143,7 @@ def repeat(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
         return (yield from independent(walker, site, frame))
     budget, (counts, attempt) = walker.budget, (yield from _attempts(walker, site, frame))
     chosen = _mix(walker, counts, lambda n: extreme(budget, attempt, n, number, highest=word == "best_of"))
-    return mapped(budget, chosen, walker.project[site.need])
+    return walker.project.dist(site.need, chosen)
 
 
 def _joins(node: ir.Expression) -> bool:
@@ -321,7 +321,7 @@ def draw(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
         budget.charge(costs.FACE + len(deck) // 2)
         supply = Dist(dict(Counter(deck)), len(deck))
         if count is None:
-            return mapped(budget, supply, walker.project[need])
+            return walker.project.dist(need, supply)
         if few := few_hands(budget, supply, count, need, walker.project[need]):
             return few
         return of_pool(walker, Pool.alike(supply, count)._replace(drawn=count > 1), need)
@@ -331,7 +331,7 @@ def draw(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
 
     dists = yield from _parts(walker, site.parts, frame)
     if type(site.parts[0].node) is ir.Const:  # cards that are alike in all that is read are one card
-        dists[0] = mapped(budget, dists[0], walker.project[site.parts[0].need])
+        dists[0] = walker.project.dist(site.parts[0].need, dists[0])
     return _mix(walker, _combine(walker, dists, site.parts, checked, costs.SMALL_OBJECT), drawn)
 
 
@@ -365,7 +365,7 @@ def _modified(walker: Walker, operand: ir.Expression, frame: Frame, plan: Plan, 
     if query is not None:
         dist = mapped(budget, dist, lambda dice: ask(budget, query, dice), costs.LOOKUP)
     if not plan.triggers:
-        return mapped(budget, dist, walker.project[need])
+        return walker.project.dist(need, dist)
 
     def rolled_on(value: Value) -> Dist:
         dice = plan.prepare(budget, value)

@@ -35,12 +35,13 @@ from ..values import (
     is_ranked,
     kind_of,
     members,
-    sized,
     number,
     simplest,
+    sized,
 )
 from . import costs
 from .budget import Budget, Remembered
+from .distribution import Dist, gathered
 from .needs import ADDING_UP, ALL, KIND, NOTHING, Asked, Need, Order, Query, as_members, field_need
 from .rewriting import AT_EACH, for_odds
 from .table import Alike, Column, are_lists_of_numbers, keys_of, kinds, taken
@@ -360,6 +361,13 @@ class Projector(dict[Need, Project]):
         cuts = taken(known, keys)
         return Alike(cuts) if found == {tuple} and need.keeps_lists else cuts
 
+    def dist(self, need: Need, dist: Dist) -> Dist:
+        """Cuts every outcome down to `need`."""
+        values = list(dist.weights)
+        if (cuts := self.column(need, values)) is values:
+            return dist
+        return gathered(self.budget, cuts, dist.weights.values(), dist.denominator)
+
     def _in_bulk(self, need: Need, values: Column) -> Column | None:
         """Cuts down many values at once, or returns `None` if no bulk method applies.
 
@@ -494,11 +502,12 @@ class Projector(dict[Need, Project]):
 
         return project
 
-    def _dice(self, dice: Dice, need: Need) -> Dice:
+    def _dice(self, dice: Dice, need: Need) -> Value:
         kinds = dice.kinds
         if is_plain(dice) and not need.dropped and need.order < Order.FULL:
             self.budget.charge(costs.MEMBER * len(kinds))
-            return self.plain_dice(kinds[0])[tuple(sorted(dice.worths()))]  # type: ignore[no-any-return]
+            faces = tuple(sorted(dice.worths()))
+            return faces if need.or_list else self.plain_dice(kinds[0])[faces]
         self.budget.charge(costs.ROW + costs.ROW // 2 * dice.size)
         rows = dice.rows() if need.dropped else [row for row in dice.rows() if row.kept]
         if rows_may_be_sorted(rows, need.order, need.summed):

@@ -541,4 +541,4 @@ def _counter(loop: Loop | None, table: Table) -> frozenset[int]:
 
 def _shows(need: Need) -> bool:
     """Whether a value that was cut down to `need` keeps enough to be shown in an error message."""
-    return bool(need.number or need.plain or need.truth or need.whole or need.deferred)
+    return bool(need.number or need.plain or need.truth or (need.whole and not need.looks) or need.deferred)

@@ -44,7 +44,7 @@ def walk_faces(
     tracks = [track for track in every if not track.is_in_weights]
     steps = _steps(groups, tracks, packed)
     states = _States(budget, tracks, dice, len(steps))
-    last_read = max([track.read.index(track.read[-1]) for track in tracks], default=0)
+    last_read = max([track.last_read for track in tracks], default=0)
     is_ranked = not all([track.reads_all for track in tracks])
     setting_up = 2 + len(counts) + costs.binomial(dice) + costs.weights(1, bits, bits)
     edge = costs.weights(1, bits // 2, bits // 4) + costs.short_multiplications(1, packed.bits, bits // 2) - 1
@@ -126,6 +126,7 @@ class _Track:
     def __init__(self, budget: Budget, groups: Groups, statistic: Statistic, worths: Sequence[Value]) -> None:
         self.statistic, self.worths, dice = statistic, worths, sum(groups.counts)
         self.read = read = statistic.places_read(dice)
+        self.last_read = read.index(read[-1])
         self.reads_all, kinds = read == list(range(dice + 1)), len(set(worths))
         is_whole, fold = {int}.issuperset(map(type, worths)), statistic.fold or SUM
         self.fold = fold = SUM if is_whole and read[-1] == 1 and fold in (HIGHEST, LOWEST) else fold
@@ -168,16 +169,19 @@ class _Packed:
     def __init__(self, tracks: Sequence[_Track], denominator: int) -> None:
         self.tracks, self.width, self.size = tracks, denominator.bit_length() // 8 + 1, 1
         self._digits: dict[_Track, tuple[int, int, int]] = {}  # a sum's lowest value, its stride and its base
-        sums = [[track] for track in tracks]
-        for earlier, (track, *_) in zip(sums, sums[1:], strict=False):
-            if track.statistic.is_added and track.span and earlier[0].span:
-                earlier.append(track)
-        # A sum adds few states to a whole multiset. Sums in the weights go first, so their powers are short.
-        for parts in sorted(sums, key=lambda parts: (not parts[0].may_be_in_weights, -parts[0].span)):
+        sums: list[list[_Track]] = []
+        for track in tracks:
+            if track.statistic.is_added and track.span and sums[-1][0].span:
+                sums[-1].append(track)
+            else:
+                sums.append([track])
+        # Sums in the weights go first, so that their powers are short. Of equally wide sums, the one that is
+        # complete first goes first, since the walk would carry its value furthest.
+        for parts in sorted(sums, key=lambda p: (not p[0].may_be_in_weights, -p[0].span, p[0].last_read)):
             base = 1 + sum([part.span for part in parts])
             fits = self.size * base * self.width < _MOST_PACKED >> len(self._digits)
-            helps = base > 1 and fits and not any([track.fold.lossless for track in tracks])
-            if (helps or parts[0].is_constant) and not any([part.shift for part in parts]):
+            is_listed = any([track.fold.lossless for track in tracks])  # then a sum adds few states
+            if parts[0].is_constant or (base > 1 and fits and not is_listed):
                 self._digits[parts[0]] = sum([part.low * part.read[-1] for part in parts]), self.size, base
                 for part in parts:
                     part.shift, part.is_in_weights = 8 * self.width * self.size, part.may_be_in_weights
@@ -213,11 +217,13 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
     """
     faces = list(range(len(packed.tracks[0].worths)))
     upwards = [[track.read[-1] - n for n in reversed(track.read)] for track in tracks]
-    if tracks and not any([track.statistic.by_value for track in tracks]):
-        if max([read.index(read[-1]) for read in upwards]) < max([t.read.index(t.read[-1]) for t in tracks]):
-            faces.reverse()
-            for track, read in zip(tracks, upwards, strict=True):
-                track.read = read
+    is_sooner = tracks and max([read.index(read[-1]) for read in upwards]) < max(
+        [t.last_read for t in tracks]
+    )
+    if is_sooner and not any([track.statistic.by_value for track in tracks]):
+        faces.reverse()
+        for track, read in zip(tracks, upwards, strict=True):
+            track.read, track.last_read = read, read.index(read[-1])
     lifts = [0] * len(faces)
     for track in packed.tracks:
         if track.is_in_weights:

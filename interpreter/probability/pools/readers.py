@@ -4,10 +4,11 @@
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import repeat
 from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeGuard, cast
 
 from attrs import frozen
 
@@ -16,6 +17,7 @@ from ...builtins.functions import FUNCTIONS
 from ...builtins.modifiers import Plan, Selection
 from ...builtins.operators import equal
 from ...builtins.registry import Fold, Grouping, Reads, rank
+from ...errors import RollError
 from ...values import FALSE, TRUE, Number, Record, Value, countable, holds, number
 from .. import costs
 from ..budget import Budget, Remembered
@@ -259,6 +261,13 @@ class Reader:
             return _BLANK
         if is_dice and need.scalar:
             return self._figure(view, view.measure())
+        is_plain = self.traits.alike and not (view.members or view.faces.scoring or view.faces.inherits)
+        if need.looks and (is_plain if is_dice else not (view.grouped or view.order)):
+            stand_in = _stand_ins(self.budget, need.looks)
+            if view.members:
+                view = view.listed(lambda _, member: stand_in(member, None))
+            else:
+                view = view._replace(faces=view.faces._replace(remaps=(*view.faces.remaps, (stand_in, None))))
         if is_dice:
             return self._whole(view, need) if need.whole else self._summary(view, need)
         before = len(self.statistics)
@@ -323,7 +332,8 @@ class Reader:
             raise NoClosedForm
         if len(self.traits.kinds) > 1:  # dice of another kind were dropped, and can still fail a modifier
             raise NoClosedForm
-        return _each(self._figure(view, view.measure(), MULTISET), self.project.plain_dice(die).__getitem__)
+        faces = self._figure(view, view.measure(), MULTISET)
+        return faces if need.or_list else _each(faces, self.project.plain_dice(die).__getitem__)
 
     def _under(self, view: View, plan: Plan) -> View:
         """The view after the modifiers in `plan`. If they can fail, `NoClosedForm` forces enumeration."""
@@ -461,6 +471,43 @@ class Reader:
         first, end = Statistic(Measure(), (), window.selections).window(self.traits.fewest)
         size = self._size(view) if view.filtered or first == end else _BLANK
         return _each(_together(member, size), lambda found: found[0] * abs(place) or (0,) * found[1])
+
+
+def _stand_ins(budget: Budget, looks: frozenset[tuple[Query, Need]]) -> Callable[[Value, None], Value]:
+    """Returns a remap that lowers a face as far as none of the queries can tell, so faces keep their order."""
+
+    def look(query: Query, answer: Need, face: int) -> Value:
+        """All that the query reads of a member that is this face."""
+        if isinstance(query, Plan):
+            only_scores = query.scoring and answer.scalar and not (query.remaps or query.selections)
+            return query.scoring.score(face) if query.scoring and only_scores else face
+        if query.operation.reads[0] in (Reads.SIZE, Reads.SEARCHED):
+            return query.apply(budget, (face,))
+        if is_comprehension(query):
+            return Item(query)(budget, face)
+        # A set has no count here, so a comprehension that reads the count fails.
+        by_fields = answer.each and answer.each._replace(fields=frozenset()) == NOTHING
+        if query.operation is FUNCTIONS["sets"] and by_fields and not (answer.keeps_lists or answer.fields):
+            items = [
+                Item(q)(budget, Record(face=face)) if is_comprehension(q) else 0 for q, _ in answer.queries
+            ]
+            return None if {ABSENT}.issuperset(items) else face
+        return face
+
+    @cache
+    def stand_in(face: Value, _: None) -> Value:
+        if type(face) is int and 1 < face <= 100:
+            budget.charge(costs.SMALL_OBJECT * len(looks))
+            with suppress(RollError):
+                if all([look(*each, face) == look(*each, face - 1) for each in looks]):
+                    return stand_in(face - 1, None)
+        return face
+
+    return stand_in
+
+
+def is_comprehension(query: Query) -> TypeGuard[Asked]:
+    return isinstance(query, Asked) and type(query.operation) is Comprehension
 
 
 def read_fields(die: DieType, need: Need) -> tuple[list[Statistic], Build]:
