@@ -6,6 +6,8 @@ The constructors are written out, since generating them would slow the start of 
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
 from .builtins.modifiers import ModifierRun, Notation, Term
@@ -21,6 +23,7 @@ class _Node:
 
     span: Span
     kind: str | None
+    children: "Nodes" = ()
     effects: int | None = None  # this and `free` cache the results of `effects` and `free_slots`
     free: tuple[int, ...] | None = None
 
@@ -36,7 +39,7 @@ class Local(_Node):
     effects = 0
 
     def __init__(self, span: Span, slot: int, kind: str | None) -> None:
-        self.span, self.kind, self.slot = span, kind, slot
+        self.span, self.kind, self.slot, self.free = span, kind, slot, (slot,)
 
 
 class Input(_Node):
@@ -72,7 +75,7 @@ class Apply(_Node):
 
     def __init__(self, span: Span, operation: Operation, arguments: "Nodes", kind: str | None) -> None:
         self.span, self.kind, self.operation, self.arguments = span, kind, operation, arguments
-        self.closing = False
+        self.children, self.closing = arguments, False
 
 
 class Let(NamedTuple):
@@ -101,6 +104,7 @@ class Block(_Node):
         self, span: Span, lets: Sequence[Let], result: "Expression", says: Sequence[Say] = ()
     ) -> None:
         self.span, self.kind, self.lets, self.result, self.says = span, result.kind, lets, result, says
+        self.children = [*[let.value for let in lets], result]
 
 
 class Choose(_Node):
@@ -120,6 +124,10 @@ class Choose(_Node):
     def __init__(self, span: Span, slot: int, options: "Expression", rest: "Expression") -> None:
         self.span, self.kind, self.slot, self.options, self.rest = span, rest.kind, slot, options, rest
 
+    @property
+    def children(self) -> "Nodes":  # type: ignore[override]
+        return self.options, self.rest  # the checker fills in `rest` later
+
 
 class If(_Node):
     """The branch of the first condition that holds, or `otherwise`."""
@@ -129,6 +137,7 @@ class If(_Node):
     ) -> None:
         kinds = {otherwise.kind, *(then.kind for _, then in branches)} - {"nothing"}
         self.span, self.branches, self.otherwise = span, branches, otherwise
+        self.children = [*chain(*branches), otherwise]
         self.kind = kinds.pop() if len(kinds) == 1 else None
 
 
@@ -140,6 +149,7 @@ class Comprehension(_Node):
     ) -> None:
         self.span, self.kind, self.source, self.slot = span, "list", source, slot
         self.condition, self.item = condition, item
+        self.children = (source, condition, item) if condition else (source, item)
 
 
 class Repeat(_Node):
@@ -147,7 +157,7 @@ class Repeat(_Node):
 
     def __init__(self, span: Span, word: str, count: "Expression", attempt: "Expression") -> None:
         self.span, self.word, self.count, self.attempt = span, word, count, attempt
-        self.kind = "list" if word == "times" else attempt.kind
+        self.kind, self.children = "list" if word == "times" else attempt.kind, (count, attempt)
 
 
 class DiceTerm(_Node):
@@ -160,7 +170,7 @@ class DiceTerm(_Node):
         self, span: Span, notation: Notation, arguments: "Nodes", term: Term | None, kind: str | None
     ) -> None:
         self.span, self.kind, self.notation, self.term = span, kind, notation, term
-        self.arguments: Sequence[Expression] = () if term else arguments
+        self.children = self.arguments = () if term else arguments
         self.known: Sequence[Any] = arguments if term else ()
 
 
@@ -168,7 +178,7 @@ class Modify(_Node):
     """Modifiers on dice that were rolled before, or on a list."""
 
     def __init__(self, span: Span, operand: "Expression", modifiers: ModifierRun, arguments: "Nodes") -> None:
-        self.span, self.kind = span, "dice"
+        self.span, self.kind, self.children = span, "dice", (operand, *arguments)
         self.operand, self.modifiers, self.arguments = operand, modifiers, arguments
 
 
@@ -181,7 +191,7 @@ class Label(_Node):
     unless: Callable[[Value], bool] | None = None
 
     def __init__(self, span: Span, operand: "Expression", word: str, kind: str | None) -> None:
-        self.span, self.kind, self.operand, self.word = span, kind, operand, word
+        self.span, self.kind, self.operand, self.word, self.children = span, kind, operand, word, (operand,)
 
 
 class OddsQuery(_Node):
@@ -190,14 +200,14 @@ class OddsQuery(_Node):
     WORDS = ("chance", "mean")
 
     def __init__(self, span: Span, operand: "Expression", word: str) -> None:
-        self.span, self.kind, self.operand, self.word = span, "number", operand, word
+        self.span, self.kind, self.operand, self.word, self.children = span, "number", operand, word, (operand,)
 
 
 class Force(_Node):
     """Rolls the `RuleValue` that its operand gives, for a call such as `f()` or a `roll` parameter."""
 
     def __init__(self, span: Span, operand: "Expression") -> None:
-        self.span, self.kind, self.operand = span, None, operand
+        self.span, self.kind, self.operand, self.children = span, None, operand, (operand,)
 
 
 class BasicBlock:
@@ -227,6 +237,7 @@ class Flow(_Node):
 
     def __init__(self, span: Span, blocks: Sequence[BasicBlock], loops: bool) -> None:
         self.span, self.kind, self.blocks, self.loops = span, None, blocks, loops
+        self.children = [block.body for block in blocks]
         self.prepared: dict[Any, Any] = {}  # a cache for the odds engine
         for block in blocks:
             block.flow = self
@@ -238,6 +249,7 @@ class Jump(_Node):
 
     def __init__(self, span: Span, target: BasicBlock, arguments: "Nodes") -> None:
         self.span, self.kind, self.target, self.arguments = span, None, target, arguments
+        self.children = arguments
 
 
 class Call(_Node):
@@ -245,7 +257,7 @@ class Call(_Node):
 
     def __init__(self, span: Span, rule: "Procedure", slots: tuple[int, ...], arguments: "Nodes") -> None:
         self.span, self.rule, self.slots, self.arguments = span, rule, slots, arguments
-        self.kind = rule.body.kind if rule.body is not None else None
+        self.kind, self.children = rule.body.kind if rule.body is not None else None, arguments
 
     def passed_on(self, error: DiceError) -> DiceError:
         """Adds this call to an error from the callee, or moves the error to the argument that caused it."""
@@ -338,35 +350,8 @@ NESTS = 4  # it may recurse without bound, so it must not run on Python's stack
 LOOPS = 8
 
 
-def children(node: Expression) -> Sequence[Expression]:
-    """The node's subexpressions, in the order in which they are first evaluated."""
-    if type(node) is Apply:  # these are most nodes, and a `match` is slow
-        return node.arguments
-    if type(node) is Const or type(node) is Local:
-        return ()
-    match node:
-        case Apply() | DiceTerm() | Call() | Jump():
-            return node.arguments
-        case Const() | Local() | Input():
-            return ()
-        case Flow():
-            return [block.body for block in node.blocks]
-        case Block():
-            return [*(let.value for let in node.lets), node.result]
-        case If():
-            return [*(part for branch in node.branches for part in branch), node.otherwise]
-        case Comprehension():
-            return (node.source, node.condition, node.item) if node.condition else (node.source, node.item)
-        case Repeat():
-            return node.count, node.attempt
-        case Choose():
-            return node.options, node.rest
-        case Modify():
-            return (node.operand, *node.arguments)
-        case Label() | OddsQuery() | Force():
-            return (node.operand,)
-        case _:
-            assert_never(node)
+# The node's subexpressions, in the order in which they are first evaluated.
+children: Callable[[Expression], Sequence[Expression]] = attrgetter("children")
 
 
 def with_children(node: Expression, new: Sequence[Expression]) -> Expression:
@@ -424,12 +409,11 @@ def effects(node: Expression) -> int:
     """The effects of the node and its descendants."""
     if node.effects is not None:
         return node.effects
-    found = _own_effects(node)
-    for part in children(node):
-        # The odds engine evaluates a query's operand, so the only effect that the query inherits is
-        # `READS_INPUTS`.
-        found |= effects(part) & READS_INPUTS if type(node) is OddsQuery else effects(part)
-    node.effects = found
+    found = 0
+    for part in node.children:
+        found |= effects(part) if part.effects is None else part.effects
+    # The odds engine evaluates a query's operand, so the query inherits only `READS_INPUTS`.
+    node.effects = found = found & READS_INPUTS if type(node) is OddsQuery else found | _own_effects(node)
     return found
 
 
@@ -472,8 +456,6 @@ def free_slots(node: Expression) -> tuple[int, ...]:
     """The slots of the node's free variables, sorted."""
     if node.free is not None:
         return node.free
-    if type(node) is Local:
-        return (node.slot,)
     if type(node) is Flow:
         return node.blocks[0].live
     if type(node) is Jump:

@@ -19,6 +19,7 @@ _T = TypeVar("_T")
 # A callback that is given the work done so far, and the total work if that is known.
 Progress = Callable[[int, int | None], object]
 
+_DEFAULT_ODDS = 20_000_000
 _WHAT_IS_TOO_MUCH = {
     "source": "The text is longer than {:,} characters",
     "file": "The file is longer than {:,} characters",
@@ -43,7 +44,7 @@ class Limits:
     dice: int = 100_000
     steps: int = 1_000_000
     digits: int = 1_000
-    odds: int = 20_000_000
+    odds: int = _DEFAULT_ODDS
     advice: int = 3_000_000
 
     def __attrs_post_init__(self) -> None:
@@ -174,7 +175,7 @@ class OddsOptions(NamedTuple):
 
 def steps_for_estimate(limits: Limits) -> int:
     """The steps that an estimate may take: the `odds` limit, but never less than its default."""
-    return max(limits.odds, Limits().odds)
+    return max(limits.odds, _DEFAULT_ODDS)
 
 
 def exact_first(limits: Limits, estimate: bool, **options: Any) -> OddsOptions:

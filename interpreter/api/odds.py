@@ -306,7 +306,7 @@ def _exact(
             odds = focus.applied(odds)
         return odds, whole.unresolved
 
-    tolerance = _checked(options.tolerance)
+    tolerance = _checked(native(options.tolerance))
     odds, before = within(tolerance)
     if not before:
         return odds
@@ -346,8 +346,8 @@ def _as_odds(
     )
 
 
+@lru_cache(maxsize=4, typed=True)
 def _checked(tolerance: float | Fraction) -> Fraction:
-    tolerance = native(tolerance)
     if isinstance(tolerance, bool) or not 0 <= tolerance < 1:
         raise ValueError("tolerance must be at least 0, and below 1")
     # A float's printed decimal value and its exact binary value may differ, so use the smaller of the two.

@@ -15,6 +15,8 @@ from .rewriting import BlockRule, for_odds, rewritten
 from .streams import Streaming
 from .summaries import pure_closure
 
+# How many of a node's first children are evaluated just once.
+_EVALUATED_ONCE = {ir.Comprehension: 1, ir.Repeat: 1, ir.Choose: 1, ir.OddsQuery: 0}
 FIRST_TEMPORARY = 1 << 24  # slots from this number up hold hoisted subexpressions
 
 
@@ -106,13 +108,7 @@ class Bodies:
         if isinstance(node, (ir.Block, ir.If, ir.Choose)):
             return self._hoisted(node)
         before = list(ir.children(node))
-        sure = (
-            1
-            if isinstance(node, (ir.Comprehension, ir.Repeat))
-            else 0
-            if type(node) is ir.OddsQuery
-            else len(before)
-        )
+        sure = _EVALUATED_ONCE.get(type(node), len(before))
         if type(node) is ir.Apply and isinstance(node.operation, Sum):
             fixed = len(list(takewhile(lambda part: not self.is_random(part), before)))
             if fixed > 1:  # the terms before the first roll are hoisted as one subexpression
@@ -138,26 +134,31 @@ class Bodies:
 
         The odds are the same, provided that the use is not repeated and the roll depends on no other roll.
         """
-        found = list(self._placed(body))
-        uses = Counter(node.slot for node, _, _ in found if type(node) is ir.Local)
-        places = {node.slot: (loop, branch) for node, loop, branch in found if type(node) is ir.Local}
-        varying = {node.slot for node, _, _ in found if isinstance(node, (ir.Comprehension, ir.Choose))}
-        lets = [(let, *at[1:]) for at in found if type(at[0]) is ir.Block for let in at[0].lets]
+        uses: dict[int, tuple[int, int] | None] = {}  # the place of each slot's use, if it has only one
+        varying, lets = set(), list[tuple[ir.Let, int, int]]()
+        # Each node, with how many repetitions and how many branches it lies within.
+        for node, loop, branch in (waiting := [(body, 0, 0)]):
+            if type(node) is ir.Local:
+                uses[node.slot] = None if node.slot in uses else (loop, branch)
+            elif type(node) is ir.Block:
+                lets += [(let, loop, branch) for let in node.lets]
+            elif type(node) is ir.Comprehension or type(node) is ir.Choose:
+                varying.add(node.slot)
+            once, is_if = _EVALUATED_ONCE.get(type(node), len(node.children)), type(node) is ir.If
+            for place, part in enumerate(node.children):
+                waiting.append((part, loop + (place >= once), branch + (is_if and place > 0)))
+        self.budget.charge(costs.PREPARING_A_NODE * len(waiting))
         moved: dict[int, Expression] = {}
         unneeded = set()
         for let, loop, branch in sorted(lets, key=lambda entry: entry[0].slot):
-            independent, random = (
-                varying.isdisjoint(ir.free_slots(let.value)),
-                self.is_random(let.value),
-            )
+            independent, random = varying.isdisjoint(ir.free_slots(let.value)), self.is_random(let.value)
             if random or not independent:
                 varying.add(let.slot)
-            once = uses[let.slot] == 1 and let.slot in places and places[let.slot][0] == loop
-            once = once and not isinstance(getattr(let.value, "operation", None), Streaming)
-            if once and independent and random and not self.may_recurse(let.value):
+            use, is_step = uses.get(let.slot), isinstance(getattr(let.value, "operation", None), Streaming)
+            if use and use[0] == loop and independent and random and not (is_step or self.may_recurse(let.value)):
                 moved[let.slot] = let.value
                 # A `let` whose use is in a branch stays, or its errors would be missed in the other branches.
-                if places[let.slot][1] == branch:
+                if use[1] == branch:
                     unneeded.add(let.slot)
 
         def with_moves(node: Expression) -> Expression:
@@ -170,18 +171,6 @@ class Bodies:
             return node if after == list(before) else ir.with_children(node, after)
 
         return with_moves(body) if moved else body
-
-    def _placed(self, body: Expression) -> Iterator[tuple[Any, int, int]]:
-        """Each node, with how many repetitions and how many branches it lies within."""
-        waiting = [(body, 0, 0)]
-        while waiting:
-            node, loop, branch = entry = waiting.pop()
-            self.budget.charge(costs.PREPARING_A_NODE)
-            yield entry
-            once = {ir.Comprehension: 1, ir.Repeat: 1, ir.Choose: 1, ir.OddsQuery: 0}.get(type(node))
-            for place, part in enumerate(ir.children(node)):
-                repeated = once is not None and place >= once
-                waiting.append((part, loop + repeated, branch + (place > 0 and type(node) is ir.If)))
 
     def tail_calls(self, node: Expression) -> frozenset[ir.Procedure]:
         """The recursive rules that the node may call in tail position, perhaps under `not`, `-` or a sum."""

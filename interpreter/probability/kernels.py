@@ -121,25 +121,30 @@ def _worths(plan: Plan, faces: list[int]) -> Iterable[int]:
 
 
 def _field_by_field(budget: Budget, operation: Sum, operands: list[Column]) -> Column | None:
-    """Adds columns of records with integer fields and no `total` or `success`. Each column has one shape."""
-    shapes = [set(by_identity(tuple, column)) for column in operands]
-    names = tuple(dict.fromkeys(chain(*chain(*shapes))))
-    if not names or {"total", "success"} & {*names} or max(map(len, shapes)) > 1:
+    """Adds columns of records whose fields are small integers, with each record packed into one integer.
+
+    The records of a column must have the same fields, and no `total` or `success`.
+    """
+    objects = [dict(zip(map(id, column), column, strict=True)) for column in operands]
+    records = [record for distinct in objects for record in distinct.values()]
+    names = dict.fromkeys(chain.from_iterable(records))
+    budget.charge(len(operands) * len(operands[0]) * (2 + (len(names) >> 2)) + 2 * len(records) * len(names))
+    if not names or "total" in names or "success" in names or kinds(fields := [*chain(*map(dict.values, records))]) != {int}:
         return None
-    budget.charge(2 * len(operands) * len(operands[0]) * len(names))
-    sums = []
-    for name in names:
-        fields = [list(map(dict.get, column, repeat(name), repeat(0))) for column in operands]
-        field = _on_whole_numbers(operation, fields, budget.small) if kinds(chain(*fields)) == {int} else None
-        if not field:
-            return None
-        sums.append(field)
+    most = max(map(abs, fields)) * len(operands)
+    if most >= budget.small or any([len(set(map(tuple, distinct.values()))) > 1 for distinct in objects]):
+        return None
+    units = {name: (2 * most + 1) ** place for place, name in enumerate(names)}
+    totals: Iterable[int] = repeat(most * sum(units.values()))  # so that no digit is negative
+    for sign, distinct, column in zip((1, *operation.signs), objects, operands, strict=True):
+        codes = {key: sum(map(operator.mul, map(units.__getitem__, r), r.values())) for key, r in distinct.items()}
+        totals = list(map(_STEPS[sign], totals, map(codes.__getitem__, map(id, column))))
 
-    def record(fields: tuple[int, ...]) -> Record:
+    def record(total: int) -> Record:
         budget.charge(costs.record(len(names)))
-        return Record(zip(names, fields, strict=True))
+        return Record([(name, total // unit % (2 * most + 1) - most) for name, unit in units.items()])
 
-    return Alike(map(Remembered(record).__getitem__, zip(*sums, strict=True)))
+    return Alike(map(Remembered(record).__getitem__, totals))
 
 
 _TESTS = {

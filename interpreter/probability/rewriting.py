@@ -59,9 +59,9 @@ def for_odds(rule: ir.Procedure) -> ir.Procedure:
     """The rewritten copy of a rule. It is cached, since queries are compared by their nodes' identity."""
     if for_odds not in rule.prepared:
         assert rule.body is not None
-        twin = copy(rule)
-        twin.body = rewritten(rule.body)
-        twin.defaults = {slot: rewritten(default) for slot, default in rule.defaults.items()}
+        twin = object.__new__(type(rule))
+        defaults = {slot: rewritten(default) for slot, default in rule.defaults.items()}
+        vars(twin).update(vars(rule), body=rewritten(rule.body), defaults=defaults)
         rule.prepared.setdefault(for_odds, twin)
     found: ir.Procedure = rule.prepared[for_odds]
     return found
@@ -165,9 +165,10 @@ def rewritten(node: Expression) -> Expression:
     if isinstance(node, (ir.Flow, ir.Jump)):
         jump = node if isinstance(node, ir.Jump) else ir.Jump(node.span, node.blocks[0], ())
         return ir.Call(node.span, _as_rule(jump.target), jump.target.live, ir.live_arguments(jump))
-    if before := ir.children(node):
-        after = list(map(rewritten, before))
-        node = node if after == list(before) else ir.with_children(node, after)
+    if not (before := node.children):
+        return node
+    if (after := list(map(rewritten, before))) != list(before):
+        node = ir.with_children(node, after)
     match node:
         case ir.Apply() if node.operation is IN:
             return ir.Apply(node.span, CONTAINS, node.arguments[::-1], "truth")

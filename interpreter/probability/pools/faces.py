@@ -7,8 +7,8 @@ It stops as soon as the dice that are left can change only plain sums.
 import math
 from collections.abc import Callable, Sequence
 from itertools import compress, groupby, repeat
-from operator import call, itemgetter, lshift, mul
-from typing import Any, NamedTuple
+from operator import call, itemgetter, lshift, mul, sub
+from typing import Any, NamedTuple, TypeAlias
 
 from ...values import Value
 from .. import costs
@@ -18,7 +18,8 @@ from .statistics import ABSENT, HIGHEST, LOWEST, SUM, Statistic
 
 _MOST_PACKED = 20_000  # bytes in one weight
 _Row = dict[int, int]  # the weight of each state, by the state's number
-_Action = Callable[[Value], Value]
+# What some dice do to the state of a track: a function, or a pair of actions to be done in turn.
+_Action: TypeAlias = "Callable[[Value], Value] | tuple[_Action, _Action]"
 
 
 class Groups(NamedTuple):
@@ -144,9 +145,13 @@ class _Track:
             budget.foresee(2 * costs.SMALL_OBJECT * fewest_states)
         self.actions = Remembered(self._action)
 
-    def _action(self, key: tuple[Value, Any, bool]) -> _Action | None:
+    def _action(self, key: tuple[Value, Any, bool]) -> "_Action | None":
         """What a number of dice of one worth do to a state. The key also says if they are its last dice."""
         (worth, count, is_last), fold, step = key, self.fold, self.fold.step
+        # Where a step is slow, dice are taken one by one, since the steps for fewer dice are needed anyway.
+        if fold.settle and count and 1 < sum(count) < 12:
+            one = min(count[0], 1), min(count[1], 1)
+            return self.actions[worth, tuple(map(sub, count, one)), False], self.actions[worth, one, is_last]
         if is_last and (settle := fold.settle):
             return lambda held: settle(step(held, worth, count) if count else held, worth)
         if self.gathers and is_last:
@@ -254,7 +259,7 @@ class _States(dict[tuple[Value, ...], int]):
         self.by_number = [tuple([(t.fold.start, 0, 0) if t.gathers else t.fold.start for t in self.held])]
         self[self.by_number[0]] = 0
         self.final: set[int] = set()
-        self.transitions: dict[Any, _Transitions] = {}
+        self.transitions = Remembered(self._transitions)
         folds = [track.fold for track in self.held]
         self.step_cost, self.cost = costs.fold_step(folds), costs.fold_state(folds, dice, faces)
         tests = [track.fold.is_final for track in tracks if track.fold.is_final and not track.gathers]
@@ -268,6 +273,13 @@ class _States(dict[tuple[Value, ...], int]):
             self.final.add(number)
         return number
 
+    def _transitions(self, actions: tuple[tuple[int, Any], ...]) -> dict[int, int]:
+        """Maps each state to the next. `actions` has the place and the action of each track that changes."""
+        if not (later := [(place, action[1]) for place, action in actions if type(action) is tuple]):
+            return _Transitions(self, actions)
+        first = self.transitions[tuple([(at, a[0] if type(a) is tuple else a) for at, a in actions])]
+        return _InTurn(first, self.transitions[tuple(later)])
+
     def figures(self, row: _Row) -> dict[Value, int]:
         """The weight of each tuple of results that the row's states end in."""
         states, found = [self.by_number[number] for number in row], dict[Value, int]()
@@ -280,9 +292,7 @@ class _States(dict[tuple[Value, ...], int]):
 
 
 class _Transitions(dict[int, int]):
-    """Maps each state to the next. `actions` has the place and the action of each track that changes."""
-
-    def __init__(self, states: _States, actions: Sequence[tuple[int, _Action]]) -> None:
+    def __init__(self, states: _States, actions: Sequence[tuple[int, Callable[[Value], Value]]]) -> None:
         self.states, self.actions = states, actions
 
     def __missing__(self, number: int) -> int:
@@ -297,7 +307,16 @@ class _Transitions(dict[int, int]):
         return after
 
 
-class _Moves(dict[tuple[int, ...], tuple[_Transitions | None, int]]):
+class _InTurn(dict[int, int]):
+    def __init__(self, first: dict[int, int], second: dict[int, int]) -> None:
+        self.first, self.second = first, second
+
+    def __missing__(self, number: int) -> int:
+        after = self[number] = self.second[self.first[number]]
+        return after
+
+
+class _Moves(dict[tuple[int, ...], tuple[dict[int, int] | None, int]]):
     """For one step: maps the number of dice that each track reads to the transitions and a weight's shift.
 
     `side` says which of two pools the dice belong to, and `following` is the face of the next step.
@@ -306,7 +325,7 @@ class _Moves(dict[tuple[int, ...], tuple[_Transitions | None, int]]):
     def __init__(self, states: _States, face: int, side: bool | None, following: int | None) -> None:
         self.states, self.face, self.side, self.following = states, face, side, following
 
-    def __missing__(self, seen: tuple[int, ...]) -> tuple[_Transitions | None, int]:
+    def __missing__(self, seen: tuple[int, ...]) -> tuple[dict[int, int] | None, int]:
         states, shift, place, actions = self.states, 0, 0, []
         states.budget.steps -= costs.FACE * len(seen)
         for track, count in zip(states.tracks, seen, strict=True):
@@ -321,7 +340,5 @@ class _Moves(dict[tuple[int, ...], tuple[_Transitions | None, int]]):
                 if action := track.actions[worth, dice, is_last]:
                     actions.append((place, action))
             place += 1
-        if (targets := states.transitions.get(key := tuple(actions))) is None and actions:
-            targets = states.transitions[key] = _Transitions(states, actions)
-        move = self[seen] = targets, shift
+        move = self[seen] = states.transitions[tuple(actions)] if actions else None, shift
         return move

@@ -467,7 +467,7 @@ class Reader:
         window = view.selecting(
             view.rank(), Selection(False, highest, abs(place) - 1), Selection(True, highest, 1)
         )
-        member = self._figure(window, view.measure(), MULTISET)
+        member = self._members(window._replace(order=None), Need(each=need))
         first, end = Statistic(Measure(), (), window.selections).window(self.traits.fewest)
         size = self._size(view) if view.filtered or first == end else _BLANK
         return _each(_together(member, size), lambda found: found[0] * abs(place) or (0,) * found[1])
