@@ -32,6 +32,7 @@ from .needs import (
     applied,
     as_members,
     blamed_on,
+    compared_with_number,
     field_need,
     goal_of,
     has_deferred,
@@ -43,6 +44,7 @@ from .needs import (
     union,
     union_of,
     unknown,
+    unlimited,
     widened,
     without_deferred,
 )
@@ -78,6 +80,8 @@ def of_arguments(
         return [
             TRUTH if part.kind == "dice" and type(part) is not ir.DiceTerm else NOTHING for part in arguments
         ]
+    if operation.compares and type(bound := arguments[1]) is ir.Const and type(bound.value) is int:
+        return [compared_with_number(bound.value), NUMBER]
     if operation.reads == (Reads.NUMBER,) and node.kind in ("number", "truth") and len(arguments) > 1:
         return [NUMBER] * len(arguments)
     if isinstance(operation, FieldOf):
@@ -194,7 +198,7 @@ def _of_members(operation: Operation, result: Need) -> Need:
 
 def _joined(node: ir.Apply, need: Need) -> Need:
     if node.kind == "dice" and adds_up(need):
-        return union(need, KIND)
+        return union(unlimited(need), KIND)
     need = without_deferred(need)
     if node.kind == "list" or not need.tells_dice:
         return as_members(need)._replace(looks=looks_of(need))

@@ -5,6 +5,7 @@ A need may depend on other names. In `let r = 20d10; r succ>=target`, the need o
 as the analysis carries the need backwards past `let`s and out of calls.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from ..errors import DiceError, LimitError, quote
 from ..ir import Choose
 from ..limits import Meter
 from ..source import Span
-from ..values import Record, Rolled, Truth, Value
+from ..values import SMALL, Record, Rolled, Truth, Value
 from . import costs
 from .budget import Budget
 from .rewriting import AT_EACH
@@ -55,6 +56,9 @@ class Reason(frozenset[None]):
     span: Span | None = None
 
 
+UNLIMITED = (-math.inf, math.inf)
+
+
 class Need(NamedTuple):
     """How much of a value is read.
 
@@ -83,6 +87,9 @@ class Need(NamedTuple):
     deferred: frozenset[Any] = frozenset()  # parts that depend on other names; each is a `Deferred`
     looks: "frozenset[tuple[Query, Need]]" = frozenset()
     or_list: bool = False  # with `whole`: a list of their faces will do for dice that are plain
+    # With `number`: it is only compared with constants, so all numbers up to the first of these are alike,
+    # and so are all numbers from the second up.
+    limits: tuple[float, float] = UNLIMITED
     reason: Reason = Reason()
 
     @property
@@ -108,6 +115,11 @@ class Need(NamedTuple):
     def total(self) -> bool:
         """Whether the total of dice is read."""
         return self.number or self.plain or (self.summed and self.listed)
+
+    @property
+    def clamp(self) -> tuple[float, float]:
+        """The range that a number, or the total of dice, may be clamped to."""
+        return UNLIMITED if self.plain or self.whole or self.listed else self.limits
 
     @property
     def scalar(self) -> bool:
@@ -177,6 +189,8 @@ def union(first: Need, second: Need) -> Need:
     elif first.listed or second.listed:
         queries = frozenset([entry for entry in queries if not members_answer(entry[0])])
         deferred = frozenset([part for part in deferred if not members_answer(part.asks)])
+    numbers = [need.limits for need in (first, second) if need.number]
+    lows, highs = zip(*numbers or [UNLIMITED], strict=True)
     return Need._make(
         [
             *map(bool.__or__, first[:_FLAGS], second[:_FLAGS]),  # type: ignore[arg-type]
@@ -188,6 +202,7 @@ def union(first: Need, second: Need) -> Need:
             looks,
             (first.or_list or second.or_list)
             and all([n.or_list or not n.tells_dice for n in (first, second)]),
+            (min(lows), max(highs)),
             first.reason if first.reason.span else second.reason,
         ]
     )
@@ -282,6 +297,11 @@ def adds_up(need: Need) -> bool:
         else query.operation.reads[0] in ADDING_UP
         for query, answer in need.queries
     )
+
+
+def unlimited(need: Need) -> Need:
+    """The need of a part of a total. A part may not be clamped, even if the total may."""
+    return need._replace(limits=UNLIMITED, queries=frozenset([(q, unlimited(n)) for q, n in need.queries]))
 
 
 class MergeStruckFaces(Operation):
@@ -387,9 +407,13 @@ def under_plan(plan: Plan, result: Need) -> tuple[Query | None, Need]:
     return Asked(MergeStruckFaces(plan)), through(Asked(MergeStruckFaces(plan)), dice, dice)
 
 
+def compared_with_number(bound: int) -> Need:
+    return Need(number=True, limits=(bound - 1, bound + 1)) if -SMALL < bound < SMALL else NUMBER
+
+
 def _compared_with(other: Value) -> Need:
-    if other is None:
-        return ALL
+    if other is None or type(other) is int:
+        return ALL if other is None else compared_with_number(other)
     if type(other) is tuple:
         return Need(plain=True, listed=True, order=Order.FULL, each=union_of(map(_compared_with, other)))
     if type(other) is Record:

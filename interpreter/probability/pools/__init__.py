@@ -29,7 +29,7 @@ from .statistics import ABSENT, FaceValue, NoClosedForm
 def summarise(project: Projector, pool: Pool, need: Need) -> Dist:
     """The distribution of the pool's value, cut down to `need`."""
     budget = project.budget
-    if need.scalar and need != NOTHING and (total := _total_of_term(budget, pool)):
+    if need.scalar and need != NOTHING and (total := _total_of_term(budget, pool, need.clamp[1])):
         return total
     budget.charge(costs.POOL + costs.GROUP * len(pool.groups))
     groups = merged([group for group in pool.groups if not isinstance(group[0], DieToRoll) or group[0].kept])
@@ -46,7 +46,7 @@ def summarise(project: Projector, pool: Pool, need: Need) -> Dist:
         return enumerate_rolls(project, pool, need)
 
 
-def _total_of_term(budget: Budget, pool: Pool) -> Dist | None:
+def _total_of_term(budget: Budget, pool: Pool, cap: float) -> Dist | None:
     """A shortcut with no `Reader` for the usual pool: the sum of identical dice, or of the kept dice."""
     if len(pool.groups) != 1 or pool.term or not (plan := pool.plan):
         return None
@@ -59,9 +59,8 @@ def _total_of_term(budget: Budget, pool: Pool) -> Dist | None:
     die = sums_of_die(budget, source, (FaceValue(plan.remaps, plan.scoring),), count, False).ended
     if kinds(die.weights) != {int} or max(map(abs, die.weights)) * count >= budget.small:
         return None
-    return sum_of_end(
-        budget, die, count, *(plan.selections[0].survivors(count) if plan.selections else (True, count))
-    )
+    highest, kept = plan.selections[0].survivors(count) if plan.selections else (True, count)
+    return sum_of_end(budget, die, count, highest, kept, cap)
 
 
 def _built(budget: Budget, found: Dist, build: Build) -> Dist:

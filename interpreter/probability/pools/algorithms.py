@@ -105,10 +105,10 @@ def at_rank(budget: Budget, weights: list[int], count: int, place: int) -> list[
     return found
 
 
-def keep_highest(budget: Budget, die: Dist, count: int, kept: int) -> Dist:
+def keep_highest(budget: Budget, die: Dist, count: int, kept: int, cap: float) -> Dist:
     """The distribution of the sum of the `kept` highest of `count` dice.
 
-    The faces must be whole numbers, and 0 < kept < count.
+    The faces must be whole numbers, and 0 < kept < count. Sums from `cap` up may all be given as one of them.
     """
     low = min(die.weights)
     stride = math.gcd(*[value - low for value in die.weights]) or 1
@@ -122,7 +122,9 @@ def keep_highest(budget: Budget, die: Dist, count: int, kept: int) -> Dist:
         * (count - kept + 1)
         * costs.weights(count * span * (count - kept + 4), bits, bits >> 4)
     )
-    if from_bottom < from_top and die.mass == die.denominator:
+    if 0 < (below := (cap - low * kept) / stride) < span:  # one die can reach the cap, so most sums do
+        coefficients = _by_lowest_kept(budget, faces, die.denominator, count, kept, math.ceil(below))
+    elif from_bottom < from_top and die.mass == die.denominator:
         budget.foresee(from_bottom >> 3)
         coefficients = _by_highest_dropped(budget, faces, count, count - kept)
     else:
@@ -130,16 +132,20 @@ def keep_highest(budget: Budget, die: Dist, count: int, kept: int) -> Dist:
     return Dist(sparse(coefficients, low * kept, stride), die.denominator**count)
 
 
-def _by_lowest_kept(budget: Budget, faces: list[int], denominator: int, count: int, kept: int) -> list[int]:
+def _by_lowest_kept(budget: Budget, faces: list[int], denominator: int, count: int, kept: int, cap: int = 0) -> list[int]:
     """Condition on the face of the lowest kept die, and on how many dice beat it.
 
     `above[a]` is the sum of `a` dice that beat the current face, counted from that face, as a packed
     polynomial. Stepping down a face takes only shifts, additions and small multiplications.
+
+    With a `cap`, only the sums below it are worked out, and the cap gets the rest of the weight.
     """
     width = (denominator**count).bit_length() // 8 + 1
     slot = 8 * width
     top, bottom, reach = len(faces) - 1, 0, None
-    if sum(faces) < denominator:
+    if cap:
+        top, reach = (cap - 1) // kept, cap
+    elif sum(faces) < denominator:
         budget.trimmed = True
         top, bottom, reach = _likely_range(faces, count, kept, budget.precision + 3)
     budget.foresee(
@@ -168,7 +174,11 @@ def _by_lowest_kept(budget: Budget, faces: list[int], denominator: int, count: i
         if face > bottom:
             _add_face(above, weight)
     budget.charge(total.bit_length() // slot * costs.LOOKUP)
-    return [0] * (previous * kept) + unpack(total, width)
+    sums = [0] * (previous * kept) + unpack(total, width)
+    if cap:
+        sums = (sums + [0] * cap)[:cap]
+        sums.append(sum(faces) ** count - sum(sums))
+    return sums
 
 
 def _ways(weight: int, lower: int, count: int, kept: int) -> list[int]:
@@ -419,14 +429,14 @@ def _one_window(
         and (first == 0 or end == count)
         and worths == sorted(worths)[::-1]
     ):
-        kept = sum_of_end(budget, mapped(budget, die, itemgetter(0)), count, first == 0, end - first)
+        kept = sum_of_end(budget, mapped(budget, die, itemgetter(0)), count, first == 0, end - first, statistic.cap)
         return kept and Dist(
             dict(zip(zip(kept.weights), kept.weights.values(), strict=True)), kept.denominator
         )
     return None
 
 
-def sum_of_end(budget: Budget, die: Dist, count: int, highest: bool, kept: int) -> Dist | None:
+def sum_of_end(budget: Budget, die: Dist, count: int, highest: bool, kept: int, cap: float) -> Dist | None:
     """The distribution of the sum of the `kept` highest or lowest of `count` identical dice.
 
     The result is `None` if no shortcut applies: no die is kept, or the faces lie far apart.
@@ -438,5 +448,5 @@ def sum_of_end(budget: Budget, die: Dist, count: int, highest: bool, kept: int) 
     if not kept or max(die.weights) - min(die.weights) >= 20 * len(die.weights):
         return None
     if highest:
-        return keep_highest(budget, die, count, kept)
-    return mapped(budget, keep_highest(budget, mapped(budget, die, neg), count, kept), neg)
+        return keep_highest(budget, die, count, kept, cap)
+    return mapped(budget, keep_highest(budget, mapped(budget, die, neg), count, kept, math.inf), neg)

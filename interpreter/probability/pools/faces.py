@@ -10,6 +10,7 @@ from itertools import compress, groupby, repeat
 from operator import call, itemgetter, lshift, mul, sub
 from typing import Any, NamedTuple, TypeAlias
 
+from ...builtins.registry import Fold
 from ...values import Value
 from .. import costs
 from ..budget import Budget, Remembered
@@ -17,6 +18,7 @@ from ..distribution import Dist, unpack
 from .statistics import ABSENT, HIGHEST, LOWEST, SUM, Statistic
 
 _MOST_PACKED = 20_000  # bytes in one weight
+_FEW_STATES = 5  # a sum with a lower cap is kept in the state, which then has fewer results than if packed
 _Row = dict[int, int]  # the weight of each state, by the state's number
 # What some dice do to the state of a track: a function, or a pair of actions to be done in turn.
 _Action: TypeAlias = "Callable[[Value], Value] | tuple[_Action, _Action]"
@@ -61,7 +63,7 @@ def walk_faces(
         budget.charge(max(1, most + 2 - fewest) * (setting_up + packed.cost(weight, own)))
         if groups.drawn:
             return [(n, math.comb(weight, n)) for n in range(fewest, min(most, weight) + 1)]
-        return [(n, math.comb(own, n) * weight**n) for n in range(fewest, most + 1)]
+        return [(n, math.comb(own, n) * powers[weight, n]) for n in range(fewest, most + 1)]
 
     def ways_to_end(left: int, without: int = -1) -> int:
         """The number of ways for the dice that are left, in all groups but one, to show later faces."""
@@ -72,6 +74,7 @@ def walk_faces(
     units = [math.prod([count + 1 for count in counts[:group]]) for group in range(len(counts))]
     digits = Remembered(lambda left: [left // unit % (n + 1) for unit, n in zip(units, counts, strict=True)])
     later = [sum([weight << lift for _, own, weight, lift in steps if own == g]) for g in range(len(counts))]
+    powers = Remembered(lambda key: pow(*key))
     sights, shows, finished = Remembered(sights_after), Remembered(ways_to_show), _Row()
     rows = {sum(map(mul, counts, units)): {0: 1}}
     for place, (face, group, weight, lift) in enumerate(steps):
@@ -132,6 +135,9 @@ class _Track:
         is_whole, fold = {int}.issuperset(map(type, worths)), statistic.fold or SUM
         self.fold = fold = SUM if is_whole and read[-1] == 1 and fold in (HIGHEST, LOWEST) else fold
         self.low = self.span = 0
+        is_counted = is_whole and fold is SUM and kinds > 1 and min(worths) >= 0
+        if is_counted and 0 < (cap := statistic.cap) < min(_FEW_STATES, max(worths) * read[-1] // 2):
+            self.fold = fold = Fold(0, lambda total, worth, n: min(total + worth * n, cap), is_final=cap.__le__)
         if is_whole and fold is SUM and kinds and max(worths) - min(worths) < 3 * kinds:
             self.low = min(worths)
             self.span = (max(worths) - self.low) * read[-1]
@@ -229,6 +235,8 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
         faces.reverse()
         for track, read in zip(tracks, upwards, strict=True):
             track.read, track.last_read = read, read.index(read[-1])
+    if groups.drawn and all([track.reads_all and not track.statistic.by_value for track in tracks]):
+        faces.sort(key=groups.weights[0].__getitem__)  # the last card takes all that are left, in one way
     lifts = [0] * len(faces)
     for track in packed.tracks:
         if track.is_in_weights:

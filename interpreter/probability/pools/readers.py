@@ -224,12 +224,17 @@ class Reader:
             view = view.grouping(Measure(), grouping)._replace(kind=traits.kind)
         self.build = self._value(view if plan is None else self._under(view, plan), need)
 
-    def _figure(self, view: View, worth: Measure, fold: Fold | None = None, *, sized: bool = False) -> Build:
+    def _sum(self, view: View, worth: Measure, need: Need = NOTHING) -> Build:
+        if view.grouped:
+            return self._figure(view, worth, SUM)
+        statistic = Statistic(worth._replace(absent=0), view.ranks, view.selections, picks=view.picks)
+        return self._figure_of(statistic._replace(cap=need.clamp[1]))
+
+    def _figure(self, view: View, worth: Measure, fold: Fold, *, sized: bool = False) -> Build:
         """With `sized`, the fold is given each group's size with its worth."""
         if not view.grouped:
-            worth = worth if fold else worth._replace(absent=0)
             return self._figure_of(Statistic(worth, view.ranks, view.selections, fold, picks=view.picks))
-        (values, grouping), budget, fold = view.grouped, self.budget, fold or SUM
+        (values, grouping), budget = view.grouped, self.budget
         by, selections = view.among_groups or (None, ())
 
         def entry_of(group: Value) -> Value:
@@ -251,16 +256,16 @@ class Reader:
 
     def _size(self, view: View) -> Build:
         per_die = Measure(FaceValue(per_die=True))
-        return self._figure(view, per_die if view.members is None else view.members.then(one_each))
+        return self._sum(view, per_die if view.members is None else view.members.then(one_each))
 
     def _value(self, view: View, need: Need) -> Build:
         is_dice = view.kind == "dice"
         if view.members and view.members.maps and not need.queries:
-            self._figure(view, view.members.then(lambda *_: 0))  # the maps could fail, though nothing is read
+            self._sum(view, view.members.then(lambda *_: 0))  # the maps could fail, though nothing is read
         if need == NOTHING:
             return _BLANK
         if is_dice and need.scalar:
-            return self._figure(view, view.measure())
+            return self._sum(view, view.measure(), need)
         is_plain = self.traits.alike and not (view.members or view.faces.scoring or view.faces.inherits)
         if need.looks and (is_plain if is_dice else not (view.grouped or view.order)):
             stand_in = _stand_ins(self.budget, need.looks)
@@ -281,7 +286,7 @@ class Reader:
 
     def _summary(self, view: View, need: Need) -> Build:
         has_total = view.kind == "dice" and need.total
-        total = self._figure(view, view.measure()) if has_total else _BLANK
+        total = self._sum(view, view.measure(), need) if has_total else _BLANK
         members = _each(_BLANK, lambda _: None)
         if need.listed:
             order = Order.FULL if need.order == Order.FULL else Order.FREE
@@ -360,11 +365,11 @@ class Reader:
             case Reads.SIZE:
                 return self._size(view)
             case Reads.SUM:
-                return self._figure(
-                    view, view.measure() if view.kind == "dice" else view.measure().then(as_summand)
-                )
+                worth = view.measure() if view.kind == "dice" else view.measure().then(as_summand)
+                return self._sum(view, worth, need)
             case Reads.NUMBER:
-                worth = view.measure().then(lambda _, member: number(member))
+                low, high = need.clamp
+                worth = view.measure().then(lambda _, member: min(max(number(member), low), high))
                 fold = HIGHEST if operation.picks_highest else LOWEST
                 if fold is HIGHEST and self.faces and view.members == Measure() and view.order is None:
                     fold = fold._replace(is_final=lambda best: best is not None)  # they come highest first
@@ -431,7 +436,7 @@ class Reader:
         taking = (
             view.measure().then(as_sortable).then(lambda _, m: m if step(items, m, 1) != items else ABSENT)
         )
-        return _each(self._figure(view, taking, Fold(items, step)), project)
+        return self._figure(view, taking, Fold(items, step, cache(project)))
 
     def _is_simple(self, view: View) -> bool:
         """Whether the view is of real dice, with at most one selection and no change to the kept dice."""

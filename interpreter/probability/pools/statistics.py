@@ -85,6 +85,7 @@ class Statistic(NamedTuple):
     fold: Fold | None = None
     by_value: bool = False  # the fold must meet each different worth once, from the highest down
     is_added: bool = False  # only its sum with the statistic before it is read, so either may hold that sum
+    cap: float = math.inf  # a sum need not be told apart from any greater sum once it is this large
     picks: tuple[int, ...] | None = None  # read only these indices of the window; -1 is the last
 
     def places_read(self, dice: int) -> list[int]:
