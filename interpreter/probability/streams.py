@@ -2,7 +2,7 @@
 
 A `for` over dice rolls the dice one at a time, in rank order if they are sorted, and never builds their list.
 The list becomes a `Stream`, and the loop's counter becomes a *cursor*. A cursor is one integer that packs the
-number of members taken and, for each pool, the last face taken and how many more dice show that face. The
+number of members taken and, for each pool, the last face taken and the length of its run of equal dice. The
 next member depends only on the cursor, so a loop over `pairs(6d10, 6d10)` has thousands of states, not
 millions.
 
@@ -11,7 +11,7 @@ In a loop that deals from a deck, cards that the loop cannot distinguish are rep
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import product
@@ -30,7 +30,7 @@ from ..values import Record, Value
 from . import costs
 from .budget import Budget, TooCostly
 from .distribution import Dist
-from .table import kinds
+from .table import kinds, taken
 
 _FIRST_SPARE_SLOT = 1 << 23
 
@@ -47,7 +47,8 @@ class Stream:
         # The number of bits in one field of a cursor.
         self.width = max([max(len(die.weights), count) for die, count in pools]).bit_length()
         self._pair = cache(lambda first, second: Record(first=first, second=second))
-        self._moves: dict[tuple[int, int, int], Dist] = {}
+        self._weights = [taken(die.weights, faces) for (die, _), faces in zip(pools, self.faces, strict=True)]
+        self._moves: dict[tuple[int, int, int], tuple[list[int], Iterable[int], int]] = {}
 
     def member(self, cursor: int) -> Value:
         width, mask = 2 * self.width, (1 << self.width) - 1
@@ -61,32 +62,42 @@ class Stream:
         """
         width = self.width
         shift = 2 * width * side
-        own, left = cursor >> shift & (1 << 2 * width) - 1, self.pools[side][1] - (cursor >> 4 * width)
+        own, done = cursor >> shift & (1 << 2 * width) - 1, cursor >> 4 * width
         others = cursor - (own << shift) + ((side == len(self.pools) - 1) << 4 * width)
-        if own >> width:
-            return Dist({others + (own - (1 << width) << shift): 1})
-        key = (side, own, left) if self.order else (side, 0, 1)
-        if key not in self._moves:
-            self._moves[key] = self._next_face(budget, *key)
-        moves, denominator = self._moves[key]
-        budget.charge(costs.SMALL_OBJECT + costs.FACE * len(moves))
-        return Dist({others + (move << shift): weight for move, weight in moves.items()}, denominator)
+        if (key := (side, own, done) if self.order else (side, 0, 0)) not in self._moves:
+            moves, denominator = self._next(budget, side, *divmod(key[1], 1 << width)[::-1], key[2])
+            self._moves[key] = [face + (run << width) << shift for face, run in moves], moves.values(), denominator
+        steps, weights, denominator = self._moves[key]
+        budget.charge(costs.SMALL_OBJECT + costs.LOOKUP * len(steps))
+        return Dist(dict(zip(map(others.__add__, steps), weights, strict=True)), denominator)
 
-    def _next_face(self, budget: Budget, side: int, passed: int, left: int) -> Dist:
-        """The joint distribution of the next face and of how many more dice show that face.
+    def _next(self, budget: Budget, side: int, face: int, run: int, done: int) -> Dist:
+        """The joint distribution of the next die's face, counted from 1, and of its run of equal dice.
 
-        It is conditional on none of the `left` dice showing any of the first `passed` faces.
+        `run` is how many dice have shown the face. Before the last die, it is only whether that die will
+        show the face too, which leaves fewer states.
         """
-        die, faces = self.pools[side][0], self.faces[side]
-        budget.charge(costs.weights(4 * len(faces) * left, left * die.bits, left * die.bits))
-        later = sum([die.weights[face] for face in faces[passed:]])
-        moves, denominator = {}, (later if passed else die.denominator) ** left
-        for place, face in enumerate(faces[passed:], passed + 1):
-            later -= (weight := die.weights[face])
-            for shown in range(1 if later else left, left + 1):
-                moves[place + (shown - 1 << self.width)] = (
-                    math.comb(left, shown) * weight**shown * later ** (left - shown)
-                )
+        (die, count), weights = self.pools[side], self._weights[side]
+        left, is_early = count - done if self.order else 1, self.order and done < count - 1
+        if not is_early and run:
+            return Dist({(face, run - 1): 1})
+        budget.charge(costs.weights(4 * len(weights) * count, count * die.bits, count * die.bits))
+        ways: dict[Value, int] = {}
+        later = sum(weights[face:])
+        # Each way is a face, how many dice show it, and the weight of those rolls of the dice that are left.
+        same = weights[face - 1] if face and is_early else 0
+        for more in range(1, left + 1 if same else 0):
+            ways[face, more] = math.comb(run + left, run + more) * same**more * later ** (left - more)
+        scale, whole = math.comb(run + left, run), later if face else die.denominator
+        denominator = sum(ways.values()) + scale * whole**left
+        for place, weight in enumerate(weights[face:], face + 1):
+            later -= weight
+            for shown in range(1, left + 1):
+                ways[place, shown] = scale * math.comb(left, shown) * weight**shown * later ** (left - shown)
+        moves, stays_early = defaultdict[Value, int](int), self.order and left > 2
+        for (place, shown), weight in ways.items():
+            if weight:
+                moves[place, (run + 1 if place == face else 1) if stays_early else shown - 1] += weight
         return Dist(moves, denominator)
 
 

@@ -209,7 +209,7 @@ def extended(budget: Budget, table: Table, slot: int, dists: Sequence[Dist]) -> 
     shares, denominator = table.weights, table.denominator * common
     if len(scales) > 1:  # a row's weight is often a multiple of its own denominator, and then much cancels
         shares = list(map(mul, shares, map(scales.__getitem__, denominators)))
-        if denominator.bit_length() < 512 and (factor := math.gcd(denominator, *shares)) > 1:
+        if denominator.bit_length() < 4096 and (factor := math.gcd(denominator, *shares)) > 1:
             shares, denominator = [share // factor for share in shares], denominator // factor
     rows, is_scaled = list(range(len(counts))), len(scales) > 1 or table.denominator > 1
     if total > _SAMPLE:
