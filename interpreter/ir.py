@@ -200,7 +200,13 @@ class OddsQuery(_Node):
     WORDS = ("chance", "mean")
 
     def __init__(self, span: Span, operand: "Expression", word: str) -> None:
-        self.span, self.kind, self.operand, self.word, self.children = span, "number", operand, word, (operand,)
+        self.span, self.kind, self.operand, self.word, self.children = (
+            span,
+            "number",
+            operand,
+            word,
+            (operand,),
+        )
 
 
 class Force(_Node):

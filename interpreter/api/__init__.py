@@ -35,7 +35,7 @@ from ..runtime.random import choose_source
 from ..source import Source
 from ..syntax import nodes
 from ..trace import Figure
-from .program import Parts, Program
+from .program import Program, ProgramParts
 from .result import Result
 from .run import ExampleResult, Variables, checked_variables, run_examples
 
@@ -96,7 +96,7 @@ class EngineBase:
             paths = [files] if isinstance(files, (str, os.PathLike)) else files
             read = (*self._files, *[read_named_file(path, environment.limits) for path in paths])
             source = self._translated(text, dialect if text or not read else "dicelang")
-            parts = Parts(source, read, layers=layers_of(rulesets))
+            parts = ProgramParts(source, read, layers=layers_of(rulesets))
             return Program(Compilation(environment), self._outer, parts)
         key = text if dialect is None else (text, dialect)
         if program := self._fixed.get(key):
@@ -104,7 +104,7 @@ class EngineBase:
         compilation, program = Compilation(environment), self._changeable.get(key)
         if program is None or not compilation.unchanged(program._sources):
             source = self._translated(text, dialect)
-            program = Program(compilation, self._outer, Parts(source))
+            program = Program(compilation, self._outer, ProgramParts(source))
             if len(text) < _SHORT and key not in self._seen_once:
                 # Cache a short text only the second time: most never recur, and caching costs more than
                 # compiling twice.
@@ -155,7 +155,7 @@ class EngineBase:
         layers, compilation = layers_of(rulesets), Compilation(self._environment)
 
         def compile(source: Source) -> Program:
-            return Program(compilation, self._outer, Parts(source, self._files, layers=layers))
+            return Program(compilation, self._outer, ProgramParts(source, self._files, layers=layers))
 
         dialect, random = self._dialect_for(dialect), choose_source(seed, rng)
         return roll_message(self._environment, prose, dialect, compile, variables, random, dice)

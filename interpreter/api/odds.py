@@ -20,7 +20,8 @@ from ..loader import check_alone
 from ..probability.needs import PLAIN, Need, of_field, union_of
 from ..probability.solver import judge, odds_of
 from ..render import Renderable
-from ..render.tables import Column, OddsView, outcome_rows, render_chart
+from ..render.rows import Column, OddsView, outcome_rows
+from ..render.tables import render_chart
 from ..runtime.random import UNSEEDED, choose_source, drawing_ahead
 from ..tally import VAGUE, Tally, _field_of, _regrouped, among, finer_tolerances, unsettled
 from ..values import Record, Truth, Value, charge_for_size, literal, parts_in

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _STEPS_PER_CHARACTER = 4  # charged for the source of a rule value that is compiled during a roll
 
 
-class Parts(NamedTuple):
+class ProgramParts(NamedTuple):
     """What a program is made from.
 
     `files` and the statements in `before` precede the `text`. `predefined` maps names to a `Predefined` or a
@@ -53,7 +53,7 @@ class Program(ir.Rollable, PlainRule):
 
     _is_closure = False  # whether the program was made from a rule value, whose `_label` it then keeps
 
-    def __init__(self, compilation: Compilation, outer: Layer | None, parts: Parts) -> None:
+    def __init__(self, compilation: Compilation, outer: Layer | None, parts: ProgramParts) -> None:
         """`outer` is the ruleset whose `compile` was called, if any. `parts.layers` shadow its names."""
         environment = self._environment = compilation.environment
         self._outer, self._parts, self._limits = outer, parts, environment.limits
@@ -271,7 +271,7 @@ class Program(ir.Rollable, PlainRule):
         return _restore, (portable, self._outer, self._parts, self._edition), kept or None
 
 
-def _restore(compilation: Compilation, outer: Layer | None, parts: Parts, edition: int) -> Program:
+def _restore(compilation: Compilation, outer: Layer | None, parts: ProgramParts, edition: int) -> Program:
     with in_edition(edition):
         return Program(compilation, outer, parts)
 
@@ -386,7 +386,7 @@ class Closure(Program):
                     alias += "_"
                 text = f"(let {name} = {alias}; {text})"
             predefined[alias] = given
-        parts = Parts(Source(text), (), predefined, self._needed, layers)
+        parts = ProgramParts(Source(text), (), predefined, self._needed, layers)
         return Program(Compilation(Environment(limits, functions, pinned=sources)), outer, parts)
 
     def _as_value(self, meter: Meter | None) -> RuleValue:

@@ -17,7 +17,7 @@ from ..loader import Compilation, Environment, Layer, Request, RulesetText
 from ..source import Source
 from ..values import Truth, Value, kind_of
 from .pending import Pending, Replay
-from .program import Parts, Program
+from .program import Program, ProgramParts
 from .result import Result
 from .rules import program_calling
 from .storing import FORMAT, checksum
@@ -160,7 +160,7 @@ class _Decoder:
                 return program_calling(self._environment, ruleset, self._text(rule), given)
             case {"files": [*files], "lets": [*lets], "layers": [*rows], "rulesets": [*places]}:
                 read, layers = tuple(map(self._file, files)), _picked(self._layers(rows), places)
-                made_from = Parts(source, read, dict(map(self._let, lets)), (), layers)
+                made_from = ProgramParts(source, read, dict(map(self._let, lets)), (), layers)
                 program = Program(self._compilation, ruleset, made_from)
                 if "label" in context:
                     program._is_closure, program._label = True, self._text(context["label"])

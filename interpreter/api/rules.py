@@ -21,7 +21,7 @@ from ..syntax import nodes
 from ..syntax.nodes import signature, unparse
 from ..syntax.vocabulary import KEYWORDS, SHORT_FORMS, fold
 from ..values import charge_for_size, kind_of, literal, rules_in
-from .program import Parts, Program
+from .program import Program, ProgramParts
 from .run import evaluate, new_run
 
 Kind = Literal["number", "truth", "text", "list", "record", "dice", "rule"]
@@ -187,7 +187,9 @@ def program_calling(
         for start, end, keyword, spelled in places
     )
     call = nodes.Call(whole, nodes.Name(Span(source, 0, len(rule)), rule), items)
-    return Program(Compilation(environment), ruleset, Parts(nodes.Script(whole, (call,)), (), predefined))
+    return Program(
+        Compilation(environment), ruleset, ProgramParts(nodes.Script(whole, (call,)), (), predefined)
+    )
 
 
 class Entry(NamedTuple):

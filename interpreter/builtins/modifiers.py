@@ -153,6 +153,15 @@ class Selection(NamedTuple):
         return not self.highest, max(dice - self.size, 0)
 
 
+def window(selections: Sequence[Selection], dice: int) -> tuple[int, int]:
+    """The range of places that the selections leave, among so many dice sorted from the highest down."""
+    first, end = 0, dice
+    for selection in selections:
+        highest, staying = selection.survivors(end - first)
+        first, end = (first, first + staying) if highest else (end - staying, end)
+    return first, end
+
+
 class Plan(NamedTuple):
     """A run of modifiers with their values, sorted into the four stages."""
 

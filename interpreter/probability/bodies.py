@@ -1,7 +1,6 @@
 """Prepares bodies for the walker: inlines a roll that is used once, and hoists its operands into `let`s."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import count, takewhile
 from typing import Any
 
@@ -155,7 +154,13 @@ class Bodies:
             if random or not independent:
                 varying.add(let.slot)
             use, is_step = uses.get(let.slot), isinstance(getattr(let.value, "operation", None), Streaming)
-            if use and use[0] == loop and independent and random and not (is_step or self.may_recurse(let.value)):
+            if (
+                use
+                and use[0] == loop
+                and independent
+                and random
+                and not (is_step or self.may_recurse(let.value))
+            ):
                 moved[let.slot] = let.value
                 # A `let` whose use is in a branch stays, or its errors would be missed in the other branches.
                 if use[1] == branch:

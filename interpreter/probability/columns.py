@@ -11,6 +11,7 @@ from operator import is_, itemgetter, not_
 from typing import Any
 
 from .. import ir
+from ..builtins.dice import Dice
 from ..builtins.modifiers import Plan
 from ..builtins.operators import NOT
 from ..builtins.registry import Operation
@@ -27,6 +28,7 @@ from .table import (
     Alike,
     Column,
     Columns,
+    NumberLists,
     Same,
     at_rows,
     classified,
@@ -103,7 +105,7 @@ class Evaluator:
     def _shared(self, site: Site, columns: Columns) -> Column | None:
         """Evaluates the site once for all the rows that hold the same objects, if most rows share them."""
         varying = [columns[slot] for slot in site.slots if type(columns[slot]) is not Same]
-        if all([type(column[0]) in _FLAT for column in varying]):
+        if not any([type(column[0]) in (tuple, Dice) for column in varying]):
             return None
         known, key = self._sharing, frozenset(map(id, varying))
         own = [known.get(frozenset([id(column)]), (None, None))[1] for column in varying]
@@ -224,14 +226,17 @@ class Evaluator:
         )
         self._budget.charge(costs.LOOKUP * size + (1 + len(slots) // 2) * (total := sum(counts)))
         flat = {slot: repeated(columns[slot], counts) for slot in slots}
-        flat[node.slot] = classified(list(chain.from_iterable(lists)))
+        flat[node.slot] = (Alike if type(lists) is NumberLists else classified)([*chain.from_iterable(lists)])
         if tests and total:
             mask = self.mask(tests[0], flat, total)
             counts = list(map(sum, map(islice, repeat(iter(mask)), counts)))
             flat, total = selected(flat, item.slots, mask), sum(counts)
         items = self.values(item, flat, total) if total else []
-        made = Alike(map(tuple, map(islice, repeat(iter(items)), counts)))
-        if not kinds(items) <= _FLAT and getattr(node.item, "slot", None) != node.slot:
+        found = kinds(items)
+        made = (NumberLists if found <= {int} else Alike)(
+            map(tuple, map(islice, repeat(iter(items)), counts))
+        )
+        if not found <= _FLAT and getattr(node.item, "slot", None) != node.slot:
             for listed in made:
                 LIST.run(self._budget, *listed)  # charges for the list's size, and checks the depth limit
         return made

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..builtins.dice import Dice
 from ..builtins.functions import FUNCTIONS
-from ..builtins.modifiers import Plan
+from ..builtins.modifiers import Plan, window
 from ..builtins.operators import ARM_TESTS, COMPARISONS, NOT, Product, Sum
 from ..builtins.registry import Operation, Reads
 from ..builtins.structures import LIST, SLICE, UNSCORED_DICE, FieldOf
@@ -22,7 +22,17 @@ from . import costs
 from .budget import Budget, Remembered
 from .needs import NOTHING, Need, Order, as_members
 from .summaries import Projector, Summary, is_plain
-from .table import Alike, Column, Same, are_lists_of_numbers, by_identity, classified, kinds, taken
+from .table import (
+    Alike,
+    Column,
+    NumberLists,
+    Same,
+    are_lists_of_numbers,
+    by_identity,
+    classified,
+    kinds,
+    taken,
+)
 
 NUMERIC = (Reads.NUMBER, Reads.COMPARED)
 # The most members in a list that `modified` handles. The fallback handles each distinct list only once.
@@ -41,7 +51,7 @@ def applied(project: Projector, operation: Operation, operands: list[Column], ne
         if isinstance(operation, (Sum, Product)):  # each result is a new object
             budget.charge(2 * len(operands[0]) * (len(operands) - 1))
         numbers = _on_whole_numbers(operation, operands, budget.small)
-        return numbers and Alike(numbers)
+        return numbers and (NumberLists if operation is LIST else Alike)(numbers)
     if found == {Record} and type(operation) is FieldOf:
         fields = list(map(dict.get, operands[0], repeat(operation.field)))
         return None if type(None) in kinds(fields := classified(fields)) else fields
@@ -75,8 +85,8 @@ def applied(project: Projector, operation: Operation, operands: list[Column], ne
     if all(are_lists_of_numbers(budget, column) for column in operands):
         made = _small(_ON_LISTS[operation](budget, *operands), budget.small)
         if made and operation in _ON_DICE_TOO and as_members(need).order < Order.FULL:
-            return Alike(map(tuple, map(sorted, made)))  # sorting makes permutations equal
-        return made and Alike(made)
+            return NumberLists(map(tuple, map(sorted, made)))  # sorting makes permutations equal
+        return made and (NumberLists if operation in _GIVE_NUMBER_LISTS else Alike)(made)
     return None
 
 
@@ -99,7 +109,9 @@ def _listed(value: Value) -> tuple[Value, ...] | None:
 
 def modified(budget: Budget, column: Column, plans: Sequence[Plan], need: Need) -> Column | None:
     """Applies `plans` to a column of plain dice or integer lists, if only totals or members are read."""
-    if not (need.scalar or need.only_members) or any([plan.remaps for plan in plans]):
+    distinct = dict(zip(map(id, plans), plans, strict=True))
+    is_listed = need.order < Order.FULL and not need.tells_dice
+    if not (need.scalar or is_listed) or any([plan.remaps for plan in distinct.values()]):
         return None
     if (found := kinds(column)) == {Dice}:
         column = by_identity(lambda dice: tuple(dice.worths()) if is_plain(dice) else ("",), column)
@@ -108,16 +120,22 @@ def modified(budget: Budget, column: Column, plans: Sequence[Plan], need: Need) 
     if max(map(len, column)) > _SHORT or not are_lists_of_numbers(budget, column):
         return None
     budget.charge(costs.LOOKUP * len(column) + sum(map(len, column)) * (1 + plans[0].weight))
-    worths = map(_worths, plans if len(plans) > 1 else repeat(plans[0]), map(sorted, column))
+    every = plans if len(plans) > 1 else repeat(plans[0])
+    worths: Iterable[Iterable[int]] = column
+    if plans[0].selections or not need.scalar:
+        windows = Remembered(lambda key: _window(distinct[key[0]], key[1]))
+        places = map(windows.__getitem__, zip(map(id, every), map(len, column), strict=False))
+        worths = map(operator.getitem, map(sorted, column), places)
+    if plans[0].scoring:
+        worths = map(map, map(operator.attrgetter("scoring.score"), every), worths)
     made = _small(list(map(sum if need.scalar else tuple, worths)), budget.small)
-    return made and Alike(made)
+    return made and (Alike if need.scalar else NumberLists)(made)
 
 
-def _worths(plan: Plan, faces: list[int]) -> Iterable[int]:
-    for selection in plan.selections:
-        highest, staying = selection.survivors(len(faces))
-        faces = faces[len(faces) - staying :] if highest else faces[:staying]
-    return map(plan.scoring.score, faces) if plan.scoring else faces
+def _window(plan: Plan, dice: int) -> slice:
+    """The dice that the plan keeps, among so many in ascending order."""
+    first, end = window(plan.selections, dice)
+    return slice(dice - end, dice - first)
 
 
 def _field_by_field(budget: Budget, operation: Sum, operands: list[Column]) -> Column | None:
@@ -129,7 +147,12 @@ def _field_by_field(budget: Budget, operation: Sum, operands: list[Column]) -> C
     records = [record for distinct in objects for record in distinct.values()]
     names = dict.fromkeys(chain.from_iterable(records))
     budget.charge(len(operands) * len(operands[0]) * (2 + (len(names) >> 2)) + 2 * len(records) * len(names))
-    if not names or "total" in names or "success" in names or kinds(fields := [*chain(*map(dict.values, records))]) != {int}:
+    if (
+        not names
+        or "total" in names
+        or "success" in names
+        or kinds(fields := [*chain(*map(dict.values, records))]) != {int}
+    ):
         return None
     most = max(map(abs, fields)) * len(operands)
     if most >= budget.small or any([len(set(map(tuple, distinct.values()))) > 1 for distinct in objects]):
@@ -137,7 +160,9 @@ def _field_by_field(budget: Budget, operation: Sum, operands: list[Column]) -> C
     units = {name: (2 * most + 1) ** place for place, name in enumerate(names)}
     totals: Iterable[int] = repeat(most * sum(units.values()))  # so that no digit is negative
     for sign, distinct, column in zip((1, *operation.signs), objects, operands, strict=True):
-        codes = {key: sum(map(operator.mul, map(units.__getitem__, r), r.values())) for key, r in distinct.items()}
+        codes = {
+            key: sum(map(operator.mul, map(units.__getitem__, r), r.values())) for key, r in distinct.items()
+        }
         totals = list(map(_STEPS[sign], totals, map(codes.__getitem__, map(id, column))))
 
     def record(total: int) -> Record:
@@ -286,3 +311,4 @@ _ON_LISTS: dict[Operation, Callable[..., Column | None]] = {
 }
 # Each of these functions returns dice, unless an argument in its slice is a list.
 _ON_DICE_TOO = {FUNCTIONS["join"]: slice(None), FUNCTIONS["without"]: slice(1)}
+_GIVE_NUMBER_LISTS = (*_ON_DICE_TOO, FUNCTIONS["sorted"], FUNCTIONS["rest"])

@@ -57,7 +57,7 @@ class Chain:
         self._endless = has_shifts and self._split_off_shifts()
         self._bypass_certain_steps()
         inner = [state for state, dist in enumerate(successors) if dist is not None]
-        if all(min(self._edges[state].keys() - self._ends, default=math.inf) > state for state in inner):
+        if all(self._ends.issuperset(filter(state.__ge__, self._edges[state])) for state in inner):
             self._order = [*inner, *self._ends]  # the states are already in topological order
         else:
             for component in strongly_connected_components(self._edges):

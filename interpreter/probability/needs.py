@@ -38,6 +38,13 @@ class Asked(NamedTuple):
 Query = Plan | Asked  # a pure function of a whole list or of dice
 
 
+class Look(NamedTuple):
+    """A query that reads each member of a list by itself, or a comprehension over the list's `sets`."""
+
+    query: Query
+    of_sets: bool = False
+
+
 class Order(IntEnum):
     """How much the order of members matters."""
 
@@ -85,7 +92,7 @@ class Need(NamedTuple):
     fields: "frozenset[tuple[str, Need]]" = frozenset()
     queries: "frozenset[tuple[Query, Need]]" = frozenset()  # each query with the need of its answer
     deferred: frozenset[Any] = frozenset()  # parts that depend on other names; each is a `Deferred`
-    looks: "frozenset[tuple[Query, Need]]" = frozenset()
+    looks: frozenset[Look] = frozenset()
     or_list: bool = False  # with `whole`: a list of their faces will do for dice that are plain
     # With `number`: it is only compared with constants, so all numbers up to the first of these are alike,
     # and so are all numbers from the second up.
@@ -138,7 +145,6 @@ STAND_INS = Need(fields=frozenset({("total", NUMBER), ("success", TRUTH)}))  # w
 ADDING_UP = (Reads.SIZE, Reads.SUM, Reads.UNSCORED)
 ODDS_QUERIES = {"chance": TRUTH, "mean": NUMBER}
 
-_SIZE: Any = frozenset({(Asked(FUNCTIONS["len"]), NUMBER)})
 _FLAGS = Need._fields.index("order")
 _DEEPEST = 6
 
@@ -208,15 +214,32 @@ def union(first: Need, second: Need) -> Need:
     )
 
 
-def looks_of(*needs: Need) -> frozenset[tuple[Query, Need]]:
-    """The queries through which alone the needs read members. There are none if members are read otherwise."""
-    looks = _SIZE
+def looks_of(*needs: Need) -> frozenset[Look]:
+    """The looks through which alone the needs read members. There are none if members are read otherwise."""
+    looks = {Look(Asked(FUNCTIONS["len"]))}
     for need in needs:
         is_opaque = need.number or need.plain or need.dropped or need.fields or has_deferred(need)
         if is_opaque or ((need.listed or need.whole) and not need.looks):
             return frozenset()
-        looks = _merged(_merged(looks, need.looks), need.queries)
-    return looks
+        looks |= need.looks
+        for query, answer in need.queries:
+            if isinstance(query, Plan):
+                if query.remaps or query.selections or not (query.scoring and answer.scalar):
+                    return frozenset()
+            elif query.operation is FUNCTIONS["sets"]:
+                by_fields = answer.each and answer.each._replace(fields=frozenset()) == NOTHING
+                if answer.keeps_lists or not (by_fields and all([_is_for(q) for q, _ in answer.queries])):
+                    return frozenset()
+                looks.update([Look(comprehension, of_sets=True) for comprehension, _ in answer.queries])
+                continue
+            elif not (query.operation.reads[0] in (Reads.SIZE, Reads.SEARCHED) or _is_for(query)):
+                return frozenset()
+            looks.add(Look(query))
+    return frozenset(looks)
+
+
+def _is_for(query: Query) -> bool:
+    return isinstance(query, Asked) and query.operation.name == "for"
 
 
 def union_of(needs: Iterable[Need]) -> Need:
@@ -227,9 +250,7 @@ def union_of(needs: Iterable[Need]) -> Need:
 
 
 def _depth(need: Need) -> int:
-    inner = [sub for _, sub in need.fields | need.queries | need.looks] + [
-        part.answer for part in need.deferred
-    ]
+    inner = [sub for _, sub in need.fields | need.queries] + [part.answer for part in need.deferred]
     return 1 + max(map(_depth, [*inner, need.each] if need.each else inner), default=0)
 
 
@@ -239,7 +260,7 @@ def widened(need: Need) -> Need:
     First, queries that can be answered from the members are replaced by listing the members. If the need is
     still too deep, it becomes `ALL`.
     """
-    if not (need.each or need.fields or need.queries or need.deferred or need.looks):
+    if not (need.each or need.fields or need.queries or need.deferred):
         return need
     if _depth(need) > _DEEPEST:
         need = union(need, Need(listed=True, each=NOTHING))

@@ -66,7 +66,11 @@ class Stream:
         others = cursor - (own << shift) + ((side == len(self.pools) - 1) << 4 * width)
         if (key := (side, own, done) if self.order else (side, 0, 0)) not in self._moves:
             moves, denominator = self._next(budget, side, *divmod(key[1], 1 << width)[::-1], key[2])
-            self._moves[key] = [face + (run << width) << shift for face, run in moves], moves.values(), denominator
+            self._moves[key] = (
+                [face + (run << width) << shift for face, run in moves],
+                moves.values(),
+                denominator,
+            )
         steps, weights, denominator = self._moves[key]
         budget.charge(costs.SMALL_OBJECT + costs.LOOKUP * len(steps))
         return Dist(dict(zip(map(others.__add__, steps), weights, strict=True)), denominator)

@@ -44,7 +44,7 @@ from .budget import Budget, Remembered
 from .distribution import Dist, gathered
 from .needs import ADDING_UP, ALL, KIND, NOTHING, Asked, Need, Order, Query, as_members, field_need
 from .rewriting import AT_EACH, for_odds
-from .table import Alike, Column, are_lists_of_numbers, keys_of, kinds, taken
+from .table import Alike, Column, NumberLists, are_lists_of_numbers, keys_of, kinds, taken
 
 ABSENT: Any = object()  # stands for a member that a comprehension's condition has filtered out
 _SCALAR_READS = (Reads.NUMBER, Reads.TRUTH, Reads.KIND, Reads.PLAIN, Reads.COMPARED, Reads.ALL)
@@ -359,7 +359,9 @@ class Projector(dict[Need, Project]):
             # Equal results are interned as one object, which makes comparing them quick.
             known.update(zip(new, map(known.setdefault, cuts, cuts), strict=True))
         cuts = taken(known, keys)
-        return Alike(cuts) if found == {tuple} and need.keeps_lists else cuts
+        if found != {tuple} or not need.keeps_lists:
+            return cuts
+        return NumberLists(cuts) if type(column) is NumberLists else Alike(cuts)
 
     def dist(self, need: Need, dist: Dist) -> Dist:
         """Cuts every outcome down to `need`."""

@@ -36,6 +36,10 @@ class Same(Alike):
     """A column that is known to have one value in every row."""
 
 
+class NumberLists(Alike):
+    """A column whose values are known to be lists of whole numbers."""
+
+
 def kinds(values: Iterable[Value]) -> set[type]:
     return {type(values[0])} if isinstance(values, Alike) and values else set(map(type, values))
 
@@ -43,15 +47,20 @@ def kinds(values: Iterable[Value]) -> set[type]:
 def are_lists_of_numbers(budget: Budget, lists: Column) -> bool:
     """Whether all the lists hold only integers. The charge also covers one more pass over the lists."""
     budget.charge(len(lists) + (sum(map(len, lists)) >> 3))
+    if type(lists) is NumberLists:
+        return True
     distinct = dict(zip(map(id, lists), lists, strict=True)).values() if len(lists[0]) > 8 else lists
-    return kinds(chain.from_iterable(distinct)) <= {int}
+    return kinds(chain.from_iterable(lists[:1] if type(lists) is Same else distinct)) <= {int}
 
 
 def classified(column: Column) -> Column:
     if type(column) is Same or len(kinds(column)) != 1:
         return column
     is_same = column[0] is column[-1] and all(map(is_, column, repeat(column[0])))
-    return Same(column) if is_same else column if type(column) is Alike else Alike(column)
+    if is_same or isinstance(column, Alike):
+        return Same(column) if is_same else column
+    is_short = type(column[0]) is tuple and max(map(len, column)) <= 12
+    return NumberLists(column) if is_short and kinds(chain.from_iterable(column)) <= {int} else Alike(column)
 
 
 def joined(columns: Sequence[Column], values: Iterable[Value]) -> Column:
@@ -60,7 +69,7 @@ def joined(columns: Sequence[Column], values: Iterable[Value]) -> Column:
         if all([type(column) is Same and column[0] is columns[0][0] for column in columns]):
             return Same(values)
         if len({type(column[0]) for column in columns}) == 1:
-            return Alike(values)
+            return NumberLists(values) if {NumberLists}.issuperset(map(type, columns)) else Alike(values)
     return list(values)
 
 

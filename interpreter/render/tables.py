@@ -14,7 +14,6 @@ from ..values import literal
 from .names import told_apart
 from .rows import (
     Column,
-    OddsView,
     OutcomeRow,
     SweepTable,
     caveat,
@@ -25,16 +24,11 @@ from .rows import (
     field_summaries,
     grouped_rows,
     headline,
-    outcome_rows,
     percent,
     roughly,
     spread_text,
     titles,
 )
-
-# `api.odds` and `service.odds` import these names from here.
-__all__ = ["Column", "OddsView", "caveat", "field_summaries", "grouped_rows", "headline", "outcome_rows"]
-__all__ += ["percent", "spread_text"]
 
 
 class TextTable(NamedTuple):

@@ -5,11 +5,12 @@ from contextlib import suppress
 from itertools import product
 
 from ..api.odds import Odds
-from ..api.program import Parts, Program
+from ..api.program import Program, ProgramParts
 from ..deadline import time_limit
 from ..errors import DiceError, LimitError
 from ..escaping import plain, shorten
 from ..loader import Compilation, Environment, Layer
+from ..render import rows as odds_rows
 from ..render import tables
 from ..source import Source, Span
 from ..syntax import nodes
@@ -113,7 +114,7 @@ def _odds_of(
     before = _needed_by(roll, outline, script)
     if before is None:
         return None
-    parts = Parts(nodes.Script(roll.span, (roll,)), before=before, layers=tuple(layers))
+    parts = ProgramParts(nodes.Script(roll.span, (roll,)), before=before, layers=tuple(layers))
     try:
         program = Program(Compilation(environment), None, parts)
         if not program._main.rolls:
@@ -150,18 +151,20 @@ def _needed_by(roll: Node, outline: Outline, script: nodes.Script) -> tuple[Node
 
 def _summary(odds: Odds) -> str:
     """The odds as text: their statistics, and then a small chart."""
-    lines = [tables.headline(odds), tables.spread_text(odds), tables.caveat(odds)]
-    if fields := tables.field_summaries(odds):
+    lines = [odds_rows.headline(odds), odds_rows.spread_text(odds), odds_rows.caveat(odds)]
+    if fields := odds_rows.field_summaries(odds):
         lines += tables.aligned(fields[:_MOST_FIELDS], left=2)
         lines += [f"  and {len(fields) - _MOST_FIELDS} more fields"] if len(fields) > _MOST_FIELDS else []
-    rows = tables.grouped_rows([odds])
+    rows = odds_rows.grouped_rows([odds])
     tallest = max([row.shares[0] for row in rows], default=1)
     if len(rows) > _MOST_ROWS and rows[0].at_least:
         heights = [_HEIGHTS[round(row.shares[0] / tallest * (len(_HEIGHTS) - 1))] for row in rows]
         lines.append(f"{rows[0].label} {''.join(heights)} {rows[-1].label}")
     elif rows:
         heading = ["value", "chance", "at least"] if rows[0].at_least else ["value", "chance"]
-        cells = [[shorten(row.label, 30), *map(tables.percent, [*row.shares, *row.at_least])] for row in rows]
+        cells = [
+            [shorten(row.label, 30), *map(odds_rows.percent, [*row.shares, *row.at_least])] for row in rows
+        ]
         bars = ["", *("█" * round(row.shares[0] / tallest * _BAR) for row in rows)]
         lines += [f"{line}  {bar}" for line, bar in zip(tables.aligned([heading, *cells]), bars, strict=True)]
     return "\n".join(plain(line).rstrip() for line in lines if line)

@@ -20,7 +20,7 @@ from ..api import Engine, FilePath, Ruleset, layers_of
 from ..api.inputs import executed, readable
 from ..api.message import Message, roll_message
 from ..api.pending import Pending
-from ..api.program import Parts, Program
+from ..api.program import Program, ProgramParts
 from ..api.result import Result
 from ..api.resuming import resume
 from ..api.rules import Parameter, RuleDescription, parameters_of
@@ -333,7 +333,7 @@ class Session:
         callers = [*script.statements, *rule_values.values()]
         reached = self._known.needed_by(callers) if rule_values else before
         refuse_stale_reads(script, reached, self._known.lets, rule_values)
-        parts = Parts(script, (), predefined, before, self._layers)
+        parts = ProgramParts(script, (), predefined, before, self._layers)
         return Program(Compilation(self._environment), None, parts)
 
     def _refreshed(
@@ -358,7 +358,7 @@ class Session:
         own = [node for node in script.statements if isinstance(node, nodes.NAMED_DECLARATIONS)]
         before = (*self._known.needed_by([*own, *again.statements]), *own)
         others = {name: it for name, it in self._predefined(again, before).items() if name not in old}
-        parts = Parts(again, (), others, before, self._layers)
+        parts = ProgramParts(again, (), others, before, self._layers)
         values = Program(Compilation(self._environment), None, parts).roll()._value
         return {
             name: Predefined(with_rules_of(old[name], new, (name,), rule_values), name != "_")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise, repeat
 from operator import add, call, itemgetter, mul, neg
 
-from ...builtins.modifiers import Selection
+from ...builtins.modifiers import Selection, window
 from ...builtins.registry import Fold
 from ...values import Number, Value
 from .. import costs
@@ -132,7 +132,9 @@ def keep_highest(budget: Budget, die: Dist, count: int, kept: int, cap: float) -
     return Dist(sparse(coefficients, low * kept, stride), die.denominator**count)
 
 
-def _by_lowest_kept(budget: Budget, faces: list[int], denominator: int, count: int, kept: int, cap: int = 0) -> list[int]:
+def _by_lowest_kept(
+    budget: Budget, faces: list[int], denominator: int, count: int, kept: int, cap: int = 0
+) -> list[int]:
     """Condition on the face of the lowest kept die, and on how many dice beat it.
 
     `above[a]` is the sum of `a` dice that beat the current face, counted from that face, as a packed
@@ -408,7 +410,7 @@ def _one_window(
 
     It covers the die at one rank, the whole sorted roll, and the sum of all, the highest or the lowest dice.
     """
-    (first, end), fold = statistic.window(count), statistic.fold or SUM
+    (first, end), fold = window(statistic.selections, count), statistic.fold or SUM
     worths = [vector[0] for vector in vectors]
     if end - first == 1:
         weights: dict[Value, int] = {}
@@ -429,7 +431,9 @@ def _one_window(
         and (first == 0 or end == count)
         and worths == sorted(worths)[::-1]
     ):
-        kept = sum_of_end(budget, mapped(budget, die, itemgetter(0)), count, first == 0, end - first, statistic.cap)
+        kept = sum_of_end(
+            budget, mapped(budget, die, itemgetter(0)), count, first == 0, end - first, statistic.cap
+        )
         return kept and Dist(
             dict(zip(zip(kept.weights), kept.weights.values(), strict=True)), kept.denominator
         )

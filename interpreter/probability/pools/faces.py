@@ -137,7 +137,9 @@ class _Track:
         self.low = self.span = 0
         is_counted = is_whole and fold is SUM and kinds > 1 and min(worths) >= 0
         if is_counted and 0 < (cap := statistic.cap) < min(_FEW_STATES, max(worths) * read[-1] // 2):
-            self.fold = fold = Fold(0, lambda total, worth, n: min(total + worth * n, cap), is_final=cap.__le__)
+            self.fold = fold = Fold(
+                0, lambda total, worth, n: min(total + worth * n, cap), is_final=cap.__le__
+            )
         if is_whole and fold is SUM and kinds and max(worths) - min(worths) < 3 * kinds:
             self.low = min(worths)
             self.span = (max(worths) - self.low) * read[-1]

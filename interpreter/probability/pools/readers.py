@@ -8,20 +8,20 @@ from contextlib import suppress
 from functools import cache, partial
 from itertools import repeat
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeGuard, cast
+from typing import Any, NamedTuple, cast
 
 from attrs import frozen
 
 from ...builtins.dice import DieType, member_face
 from ...builtins.functions import FUNCTIONS
-from ...builtins.modifiers import Plan, Selection
+from ...builtins.modifiers import Plan, Selection, window
 from ...builtins.operators import equal
 from ...builtins.registry import Fold, Grouping, Reads, rank
 from ...errors import RollError
 from ...values import FALSE, TRUE, Number, Record, Value, countable, holds, number
 from .. import costs
 from ..budget import Budget, Remembered
-from ..needs import NOTHING, Asked, MergeStruckFaces, Need, Order, Query, as_members, field_need
+from ..needs import KIND, NOTHING, Asked, Look, MergeStruckFaces, Need, Order, Query, as_members, field_need
 from ..rewriting import AT_EACH, WITH_SIDES, TakenFrom
 from ..summaries import Comprehension, Projector, answer_or_failure
 from ..table import Column, taken
@@ -319,6 +319,8 @@ class Reader:
                 raise NoClosedForm
             return codes.setdefault(member, len(codes))
 
+        if view.kind == "dice" and self.traits.alike and not (view.members or need.each in (NOTHING, KIND)):
+            return self._figure(view, view.measure(), MULTISET)  # numbers need no codes
         multiset = self._figure(view, view.measure().then(code), MULTISET)
 
         def build(figures: Sequence[Column]) -> Column:
@@ -450,7 +452,7 @@ class Reader:
         )
 
     def _picked(self, view: View, places: Value) -> View:
-        first, end = Statistic(Measure(), (), view.selections).window(self.traits.fewest)
+        first, end = window(view.selections, self.traits.fewest)
         if view.order not in ("ascending", "descending") or view.filtered or type(places) is not tuple:
             raise NoClosedForm
         if not all([0 < abs(place) <= end - first for place in places]):
@@ -469,50 +471,34 @@ class Reader:
         if view.order == "grouped":
             return self._members(view, Need(each=need, order=Order.FULL), place if place > 0 else None)
         highest = (view.order == "descending") == (place > 0)
-        window = view.selecting(
+        one = view.selecting(
             view.rank(), Selection(False, highest, abs(place) - 1), Selection(True, highest, 1)
         )
-        member = self._members(window._replace(order=None), Need(each=need))
-        first, end = Statistic(Measure(), (), window.selections).window(self.traits.fewest)
+        member = self._members(one._replace(order=None), Need(each=need))
+        first, end = window(one.selections, self.traits.fewest)
         size = self._size(view) if view.filtered or first == end else _BLANK
         return _each(_together(member, size), lambda found: found[0] * abs(place) or (0,) * found[1])
 
 
-def _stand_ins(budget: Budget, looks: frozenset[tuple[Query, Need]]) -> Callable[[Value, None], Value]:
-    """Returns a remap that lowers a face as far as none of the queries can tell, so faces keep their order."""
+def _stand_ins(budget: Budget, looks: frozenset[Look]) -> Callable[[Value, None], Value]:
+    """Returns a remap that lowers a face as far as no look can tell, so that faces keep their order."""
 
-    def look(query: Query, answer: Need, face: int) -> Value:
-        """All that the query reads of a member that is this face."""
-        if isinstance(query, Plan):
-            only_scores = query.scoring and answer.scalar and not (query.remaps or query.selections)
-            return query.scoring.score(face) if query.scoring and only_scores else face
-        if query.operation.reads[0] in (Reads.SIZE, Reads.SEARCHED):
-            return query.apply(budget, (face,))
-        if is_comprehension(query):
-            return Item(query)(budget, face)
-        # A set has no count here, so a comprehension that reads the count fails.
-        by_fields = answer.each and answer.each._replace(fields=frozenset()) == NOTHING
-        if query.operation is FUNCTIONS["sets"] and by_fields and not (answer.keeps_lists or answer.fields):
-            items = [
-                Item(q)(budget, Record(face=face)) if is_comprehension(q) else 0 for q, _ in answer.queries
-            ]
-            return None if {ABSENT}.issuperset(items) else face
-        return face
+    def seen(look: Look, face: int) -> Value:
+        if look.of_sets:  # the set has no count, so a comprehension that reads the count fails
+            return look.query.apply(budget, (Record(face=face),)) and face
+        answer = look.query.apply(budget, (face,))
+        return answer.total if isinstance(look.query, Plan) else answer
 
     @cache
     def stand_in(face: Value, _: None) -> Value:
         if type(face) is int and 1 < face <= 100:
             budget.charge(costs.SMALL_OBJECT * len(looks))
             with suppress(RollError):
-                if all([look(*each, face) == look(*each, face - 1) for each in looks]):
+                if all([seen(look, face) == seen(look, face - 1) for look in looks]):
                     return stand_in(face - 1, None)
         return face
 
     return stand_in
-
-
-def is_comprehension(query: Query) -> TypeGuard[Asked]:
-    return isinstance(query, Asked) and type(query.operation) is Comprehension
 
 
 def read_fields(die: DieType, need: Need) -> tuple[list[Statistic], Build]:

@@ -9,7 +9,7 @@ from itertools import accumulate, groupby, product
 from typing import Any, NamedTuple
 
 from ...builtins.dice import Scoring
-from ...builtins.modifiers import Remaps, Selection, remapped
+from ...builtins.modifiers import Remaps, Selection, remapped, window
 from ...builtins.registry import Fold, Grouping, rank
 from ...errors import DiceError, LimitError, RollError
 from ...values import Number, Record, Value, bounded, is_huge, simplest
@@ -90,18 +90,10 @@ class Statistic(NamedTuple):
 
     def places_read(self, dice: int) -> list[int]:
         """Entry `n` of the result is how many reads fall on the `n` highest dice, for `n` up to `dice`."""
-        window, times = range(*self.window(dice)), [0] * (dice + 1)
-        for place in window if self.picks is None else map(window.__getitem__, self.picks):
+        places, times = range(*window(self.selections, dice)), [0] * (dice + 1)
+        for place in places if self.picks is None else map(places.__getitem__, self.picks):
             times[place + 1] += 1
         return list(accumulate(times))
-
-    def window(self, dice: int) -> tuple[int, int]:
-        """The places that are read, among so many dice sorted from the highest down."""
-        first, end = 0, dice
-        for selection in self.selections:
-            highest, staying = selection.survivors(end - first)
-            first, end = (first, first + staying) if highest else (end - staying, end)
-        return first, end
 
 
 SUM = Fold(0, lambda total, worth, count: total + worth * count)
