@@ -48,7 +48,7 @@ from .needs import (
     widened,
     without_deferred,
 )
-from .rewriting import BlockRule
+from .rewriting import BlockRule, SumOfPlaces
 from .streams import Streaming
 from .summaries import Comprehension, is_query
 
@@ -132,7 +132,8 @@ def of_arguments(
     needs = [_AS_DECLARED.get(operation.reading(place)) for place in range(len(arguments))]
     if is_query(operation, len(arguments)):
         asked = need_for(budget, Deferred(operation, tuple(map(formula, arguments[1:])), need))
-        if operation.reads[0] is Reads.NUMBER and arguments[0].kind not in ("list", "dice"):
+        is_extreme = operation.reads[0] is Reads.NUMBER or type(operation) is SumOfPlaces
+        if is_extreme and arguments[0].kind not in ("list", "dice"):
             asked = union(asked, STAND_INS)  # `max(x)` takes a record that stands in for a number
         needs[0] = union(asked, _of_members(operation, need))
     return [found or _of_members(operation, need)._replace(listed=True) for found in needs]
@@ -179,6 +180,8 @@ def _of_members(operation: Operation, result: Need) -> Need:
         case Reads.SUM:
             # Records are summed field by field, and a field that only one record has is copied unchanged.
             return Need(summed=True, each=_as_term(without_deferred(result)))
+        case Reads.MEMBER if type(operation) is SumOfPlaces:
+            return Need(order=Order.FULL, each=_as_term(without_deferred(result)))
         case Reads.MEMBER:
             return Need(order=Order.FULL, each=result)
         case Reads.RANKED if len(operation.reads) > 1:  # by fields
@@ -397,7 +400,7 @@ class Demand:
         finally:
             self._depth -= 1
         if site.slots and type(node) is not ir.Block:
-            site.uses = uses = {}
+            site.uses = uses = Uses()
             for part in site.parts:
                 _add(budget, uses, part.uses)
             if type(node) is ir.Comprehension or type(node) is ir.Choose:

@@ -57,7 +57,7 @@ class Chain:
         self._endless = has_shifts and self._split_off_shifts()
         self._bypass_certain_steps()
         inner = [state for state, dist in enumerate(successors) if dist is not None]
-        if all(self._ends.issuperset(filter(state.__ge__, self._edges[state])) for state in inner):
+        if all(self._ends.issuperset(filterfalse(state.__lt__, self._edges[state])) for state in inner):
             self._order = [*inner, *self._ends]  # the states are already in topological order
         else:
             for component in strongly_connected_components(self._edges):
@@ -260,7 +260,8 @@ class Chain:
         inner, fans, work = list(filterfalse(self._ends.__contains__, order)), self._fans, self._work
         # Counts are visited in the direction of the shifts. A count that is reached by a shift in the
         # opposite direction waits for the next sweep.
-        direction, sweep, count = 1 if True in self._directions else -1, 0, 0
+        direction, sweep = 1 if True in self._directions else -1, 0
+        count: Number = 0
         queue: list[tuple[int, Number]] = []
         layers: dict[Number, list[int]] = {}
 
@@ -285,6 +286,7 @@ class Chain:
             state, shift = target if type(target) is tuple else (target, 0)
             onward[shift][state] += weight * scale
         negligible = unit >> budget.precision + len(order).bit_length() + 3 if self._endless else 0
+        underway = start.mass * scale
         while queue:
             sweep, place = heappop(queue)
             layer = layers[count := direction * place]
@@ -310,7 +312,9 @@ class Chain:
                     spent = 0
             for state in filter(layer.__getitem__, ends):
                 key = (state, count) if count else state
-                found[key], layer[state] = found.get(key, 0) + layer[state], 0
+                found[key], underway, layer[state] = found.get(key, 0) + layer[state], underway - layer[state], 0
+            if negligible and underway <= unit >> budget.precision:
+                break
             if self._endless and any(layer):  # probability flowed back along a cycle that was not eliminated
                 heappush(queue, (sweep, place))
             else:

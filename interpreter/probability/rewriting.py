@@ -48,6 +48,18 @@ class TakenFrom(Operation):
         self.items = items
 
 
+class SumOfPlaces(Operation):
+    """A sum of members of one list. Each term is `at`, `max` or `min`, with its further arguments."""
+
+    def __init__(self, adding: Sum, terms: Sequence[tuple[Operation, tuple[int, ...]]]) -> None:
+        def run(meter: Meter, whole: Value) -> Value:
+            return adding.run(meter, *[read.run(meter, whole, *others) for read, others in terms])
+
+        by_place = any([others for _, others in terms])
+        super().__init__("at", run, (Reads.MEMBER if by_place else Reads.NUMBER,), None, 3 * len(terms))
+        self.signs, self.terms = (1, *adding.signs), terms
+
+
 AT_EACH = Operation("at", _at_each, (Reads.MEMBERS, Reads.ALL), "list", 3)
 WITH_SIDES = Operation("sides", _with_sides, (Reads.DICE,), "list", 3)
 CONTAINS = Operation("in", lambda meter, whole, x: IN.run(meter, x, whole), (Reads.SEARCHED,), "truth", 2)
@@ -174,8 +186,8 @@ def rewritten(node: Expression) -> Expression:
         case ir.Apply(arguments=[ir.Const(value=tuple(items)), others]) if node.operation is _WITHOUT:
             if {int, str}.issuperset(map(type, items)):
                 return ir.Apply(node.span, TakenFrom(items), [others], "list")
-        case ir.Apply(operation=Sum(signs=signs)) if len(signs) > 1 and min(signs) > 0:
-            return _sum_of_places(node)
+        case ir.Apply(operation=Sum() as adding):
+            return _sum_of_places(node, adding)
         case ir.Comprehension():
             other = _filtered_by_another(node) if node.condition else _over_places(node)
             return _over_members(node) or other or _unrolled(node)
@@ -231,14 +243,19 @@ def _place_in(node: Expression) -> tuple[ir.Local, Expression] | None:
     return None
 
 
-def _sum_of_places(node: ir.Apply) -> Expression:
-    """Rewrites `at(s, 1) + at(s, 4) + at(s, 5)` as the sum of one query, so only the total is tracked."""
-    terms = [found for found in map(_place_in, node.arguments) if found]
-    places = tuple([place.value for _, place in terms if type(place) is ir.Const])
-    if len(places) < len(node.arguments) or len({whole.slot for whole, _ in terms}) > 1:
-        return node
-    members = ir.Apply(node.span, AT_EACH, [terms[0][0], ir.Const(node.span, places)], "list")
-    return ir.Apply(node.span, FUNCTIONS["sum"], [members], node.kind)
+def _sum_of_places(node: ir.Apply, adding: Sum) -> Expression:
+    """Rewrites `at(s, 1) + at(s, 4)` or `max(s) - min(s)` as one query, so that only the total is tracked."""
+    terms, wholes = list[tuple[Operation, tuple[int, ...]]](), {}
+    for part in node.arguments:
+        match part:
+            case ir.Apply(arguments=[ir.Local() as whole, ir.Const(value=int(place))]) if part.operation is _AT:
+                terms.append((_AT, (place,)))
+            case ir.Apply(arguments=[ir.Local() as whole]) if part.operation.picks_highest is not None:
+                terms.append((part.operation, ()))
+            case _:
+                return node
+        wholes[whole.slot] = whole
+    return ir.Apply(node.span, SumOfPlaces(adding, terms), [whole], node.kind) if len(wholes) == 1 else node
 
 
 def _over_places(node: ir.Comprehension) -> Expression | None:

@@ -43,7 +43,7 @@ from . import costs
 from .budget import Budget, Remembered
 from .distribution import Dist, gathered
 from .needs import ADDING_UP, ALL, KIND, NOTHING, Asked, Need, Order, Query, as_members, field_need
-from .rewriting import AT_EACH, for_odds
+from .rewriting import AT_EACH, SumOfPlaces, for_odds
 from .table import Alike, Column, NumberLists, are_lists_of_numbers, keys_of, kinds, taken
 
 ABSENT: Any = object()  # stands for a member that a comprehension's condition has filtered out
@@ -203,7 +203,7 @@ class Comprehension(Operation):
 
 def is_query(operation: Operation, arity: int) -> bool:
     """Whether the operation is a query: a function of one whole list or dice, which a summary can answer."""
-    if operation.picks_highest is not None:
+    if operation.picks_highest is not None or type(operation) is SumOfPlaces:
         return arity == 1
     if operation.reads[0] is Reads.MEMBERS:
         return type(operation) is Comprehension or operation is AT_EACH

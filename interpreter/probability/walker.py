@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import partial
 from itertools import filterfalse
 from operator import add, mul, not_
-from typing import Any
+from typing import Any, cast
 
 from .. import ir
 from ..builtins.operators import NOT, Sum
@@ -243,7 +243,7 @@ class Walker:
     def part(self, site: Site, frame: Mapping[int, Value]) -> Walk[Dist]:
         """The distribution in a single state."""
         if site.random and () in site.known and not site.slots:
-            return site.known[()]
+            return cast(Dist, site.known[()])
         self.budget.charge(costs.COLUMN)
         return (yield from self.distributions(site, {slot: [value] for slot, value in frame.items()}, 1))[0]
 

@@ -18,7 +18,7 @@ from .. import costs
 from ..budget import Budget
 from ..distribution import Dist, certain, convolve, joint, mapped, without_rarest
 from ..needs import NOTHING, NUMBER, Asked, Need, Order, as_members, order_under, through, union
-from ..rewriting import AT_EACH
+from ..rewriting import AT_EACH, SumOfPlaces
 from ..summaries import Projector, rows_may_be_sorted, sort_key
 from .faces import Groups, walk_faces
 from .single_die import DieToRoll, Marking, Pool, chains
@@ -130,6 +130,8 @@ def _last_place(need: Need) -> int | None:
             return None
         if query.operation is AT_EACH and type(query.others[0]) is tuple:
             places += query.others[0]
+        elif type(query.operation) is SumOfPlaces:
+            places += [others[0] if others else None for _, others in query.operation.terms]
         elif query.operation.reads[0] is not Reads.SIZE:
             places.append(query.others[0] if query.operation.reads[0] is Reads.MEMBER else None)
     return max(places, default=1) if all([type(place) is int and place > 0 for place in places]) else None

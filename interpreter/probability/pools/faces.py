@@ -238,7 +238,9 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
         for track, read in zip(tracks, upwards, strict=True):
             track.read, track.last_read = read, read.index(read[-1])
     if groups.drawn and all([track.reads_all and not track.statistic.by_value for track in tracks]):
-        faces.sort(key=groups.weights[0].__getitem__)  # the last card takes all that are left, in one way
+        # Common cards go while there are few states, but the commonest goes last, where it has one way.
+        faces.sort(key=groups.weights[0].__getitem__, reverse=True)
+        faces = faces[1:] + faces[:1]
     lifts = [0] * len(faces)
     for track in packed.tracks:
         if track.is_in_weights:

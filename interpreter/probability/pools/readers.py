@@ -3,6 +3,7 @@
 `Reader._answer` has a case for each kind of `Reads` that statistics can answer.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -18,11 +19,11 @@ from ...builtins.modifiers import Plan, Selection, window
 from ...builtins.operators import equal
 from ...builtins.registry import Fold, Grouping, Reads, rank
 from ...errors import RollError
-from ...values import FALSE, TRUE, Number, Record, Value, countable, holds, number
+from ...values import FALSE, TRUE, Number, Record, Value, countable, holds, number, simplest
 from .. import costs
 from ..budget import Budget, Remembered
 from ..needs import KIND, NOTHING, Asked, Look, MergeStruckFaces, Need, Order, Query, as_members, field_need
-from ..rewriting import AT_EACH, WITH_SIDES, TakenFrom
+from ..rewriting import AT_EACH, WITH_SIDES, SumOfPlaces, TakenFrom
 from ..summaries import Comprehension, Projector, answer_or_failure
 from ..table import Column, taken
 from .statistics import (
@@ -364,6 +365,8 @@ class Reader:
         operation, project = query.operation, self.project[need]
         one_face = view.kind == "dice" and (view.members or self.traits.alike)
         match operation.reads[0]:
+            case _ if type(operation) is SumOfPlaces:
+                return self._sum_of_places(view, operation)
             case Reads.SIZE:
                 return self._size(view)
             case Reads.SUM:
@@ -460,6 +463,21 @@ class Reader:
         from_top = [place if view.order == "descending" else -place for place in places]
         picks = tuple([place - (place > 0) for place in from_top])
         return view.selecting(view.rank())._replace(order=None, picks=picks)
+
+    def _sum_of_places(self, view: View, operation: SumOfPlaces) -> Build:
+        if operation.reads[0] is Reads.NUMBER:
+            view = view.listed(as_summand)._replace(order="ascending", key=None)
+        elif view.key and not all([others for _, others in operation.terms]):
+            raise NoClosedForm
+        highest, picks = 1 if view.order == "descending" else -1, defaultdict[int, list[int]](list)
+        for sign, (read, others) in zip(operation.signs, operation.terms, strict=True):
+            picks[sign] += others or [highest if read.picks_highest else -highest]
+        first = len(self.statistics)
+        for sign, places in picks.items():
+            picked = self._picked(view, tuple(places))
+            worth = picked.measure().then(as_summand).then(partial(lambda sign, _, n: sign * n, sign))
+            self._figure_of(Statistic(worth, picked.ranks, picked.selections, is_added=sign < 0, picks=picked.picks))
+        return lambda figures: list(map(simplest, map(sum, zip(*figures[first : first + len(picks)], strict=True))))
 
     def _asked_of(self, query: Asked, need: Need, stand_in: Build) -> Build:
         """Gets the answer, or the error, by running the query on the short list that `stand_in` builds."""

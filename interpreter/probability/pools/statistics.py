@@ -148,8 +148,8 @@ def add_vectors(budget: Budget, parts: Sequence[tuple[Dist, int]], size: int) ->
     budget.charge(len(total.weights) * costs.LOOKUP * (size + 2 * (max(scales) > 1)))
     origin, columns = sum(map(operator.mul, lows, strides)), list[Sequence[Number]]()
     for stride, span, low, scale in zip(strides, spans, lows, scales, strict=True):
-        column = [(value - origin) // stride % span + low for value in total.weights]
-        columns.append(column if scale == 1 else [simplest(Fraction(entry, scale)) for entry in column])
+        entries = [(value - origin) // stride % span + low for value in total.weights]
+        columns.append(entries if scale == 1 else [simplest(Fraction(entry, scale)) for entry in entries])
     return Dist(dict(zip(zip(*columns, strict=True), total.weights.values(), strict=True)), total.denominator)
 
 
