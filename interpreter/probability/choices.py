@@ -129,7 +129,8 @@ def choose(walker: Walker, site: Site, columns: Columns, size: int) -> Walk[list
         table = extended(budget, table, VALUE, (yield from walker.distributions(source, columns, size)))
     else:
         table = table.with_column(VALUE, walker.values(source, columns, size))
-    lists = list(map(options_of, table.columns.pop(VALUE)))
+    lists = table.columns.pop(VALUE)
+    lists = lists if kinds(lists) == {tuple} and all(lists) else list(map(options_of, lists))
     counts = list(map(len, lists))
     if has_choice := max(counts, default=0) > 1:
         check_played_for(node)

@@ -307,7 +307,7 @@ class _Entry:
 
 
 class Demand:
-    """Makes the sites. The needs of a rule's parameters start empty, and are revised until they are stable."""
+    """Makes the sites. The needs of a rule's parameters start empty, and are revised until stable."""
 
     def __init__(self, bodies: Bodies) -> None:
         self.bodies, self.budget = bodies, bodies.budget
@@ -400,7 +400,8 @@ class Demand:
         finally:
             self._depth -= 1
         if site.slots and type(node) is not ir.Block:
-            site.uses = uses = Uses()
+            uses: Uses = {}
+            site.uses = uses
             for part in site.parts:
                 _add(budget, uses, part.uses)
             if type(node) is ir.Comprehension or type(node) is ir.Choose:
@@ -457,7 +458,7 @@ class Demand:
         return unknown(kind_of_node(node))
 
     def _parts(self, node: Expression, need: Need) -> list[Site]:
-        """The sites of the node's children. Those that read a slot which the node fills are analysed first."""
+        """The sites of the node's children. Those that read a slot which the node fills go first."""
         reads: Sequence[Need]
         inner: list[Site] = []
         match node:

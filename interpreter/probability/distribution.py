@@ -238,6 +238,18 @@ def power(budget: Budget, die: Dist, count: int) -> Dist:
     return Dist(sparse(coefficients, low * count, stride), die.denominator**count)
 
 
+def compound(budget: Budget, die: Dist, counts: Dist) -> Dist:
+    """The sum of a random number of rolls of a die whose faces are whole numbers from 0 up."""
+    most = max(counts.weights)
+    bits = most * die.bits + counts.bits
+    size = (most * max(die.weights) + 1) * (width := bits // 8 + 1)
+    budget.charge(most * (costs.FACE + costs.multiplication(4 * size, 8 * size // most)) + size)
+    one, total = pack(dense(die.weights, 0), width), 0
+    for number in range(most, -1, -1):  # Horner's rule
+        total = total * one + counts.weights.get(number, 0) * die.denominator ** (most - number)
+    return Dist(sparse(unpack(total, width), 0), counts.denominator * die.denominator**most)
+
+
 def polynomial_power(budget: Budget, die: list[int], count: int, allowance: int = 0) -> list[int]:
     """The coefficients of Q = P**count, lowest first, where P has the coefficients `die`.
 

@@ -25,6 +25,7 @@ from .summaries import Projector, Summary, is_plain
 from .table import (
     Alike,
     Column,
+    Interned,
     NumberLists,
     Same,
     are_lists_of_numbers,
@@ -41,12 +42,12 @@ _TRUTH_OF = (FALSE, TRUE).__getitem__
 
 
 def applied(project: Projector, operation: Operation, operands: list[Column], need: Need) -> Column | None:
-    found, budget = set[type]().union(*map(kinds, operands)), project.budget
+    found, budget = set.union(*map(kinds, operands)), project.budget
     budget.charge(len(operands) * len(operands[0]) >> 2)
     is_numeric = operation.reads[0] in NUMERIC and len(operands) > 1
     if is_numeric and found != {int} and found <= {int, Dice, Summary}:
         operands = [list(map(getattr, column, repeat("total"), column)) for column in operands]
-        found = set[type]().union(*map(kinds, operands))
+        found = set.union(*map(kinds, operands))
     if found == {int}:
         if isinstance(operation, (Sum, Product)):  # each result is a new object
             budget.charge(2 * len(operands[0]) * (len(operands) - 1))
@@ -169,7 +170,7 @@ def _field_by_field(budget: Budget, operation: Sum, operands: list[Column]) -> C
         budget.charge(costs.record(len(names)))
         return Record([(name, total // unit % (2 * most + 1) - most) for name, unit in units.items()])
 
-    return Alike(map(Remembered(record).__getitem__, totals))
+    return Interned(map(Remembered(record).__getitem__, totals))
 
 
 _TESTS = {

@@ -11,8 +11,8 @@ depend on themselves, calls are followed to a limited `depth`, and deeper calls 
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Sequence
-from itertools import count, filterfalse, repeat
-from operator import itemgetter
+from itertools import compress, count, filterfalse, repeat
+from operator import is_, itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ..errors import DiceError, LimitError, quote
@@ -157,7 +157,7 @@ class StateGraph:
         self, budget: Budget, recursion: Recursion, advance: Callable[[Point, Table], Walk[Stops]], span: Span
     ) -> None:
         self._budget, self._recursion, self._advance, self._span = budget, recursion, advance, span
-        self._numbers: defaultdict[Point, dict[Any, int]] = defaultdict(dict)
+        self._numbers: dict[Point, tuple[Point, dict[Any, int]]] = {}
         self._states: list[tuple[Point, Any]] = []
         self._successors: list[Dist | None] = []  # `None` for a state that ends the graph, or is unexplored
         self._frontier: defaultdict[Point, list[Any]] = defaultdict(list)
@@ -198,19 +198,17 @@ class StateGraph:
         self._budget.charge(2 * costs.TABLE)
         stops = yield from self._advance(point, Table.of_questions(columns_of(point.slots, keys), len(keys)))
         dists = by_origin(self._budget, [self._numbered(*stop) for stop in stops], len(keys))
-        for number, dist in zip(taken(self._numbers[point], keys), dists, strict=True):
+        for number, dist in zip(taken(self._numbers[point][1], keys), dists, strict=True):
             self._successors[number] = dist
 
     def _numbered(self, point: Point, table: Table) -> Table:
         """Numbers the new states, and puts each row's state in `VALUE`, in the form that `markov` takes."""
-        numbers, keys = (
-            self._numbers[point],
-            keys_of(self._budget, taken(table.columns, point.slots), len(table.weights)),
-        )
-        if new := [key for key in dict.fromkeys(keys) if key not in numbers]:
+        point, numbers = self._numbers.setdefault(point, (point, {}))  # equal points become one object
+        keys = keys_of(self._budget, taken(table.columns, point.slots), len(table.weights))
+        if new := list(filterfalse(numbers.__contains__, dict.fromkeys(keys))):
             self._budget.charge(len(new) * (costs.COLUMN + len(point.slots)))
             numbers.update(zip(new, count(len(self._states))))
-            self._states += [(point, key) for key in new]
+            self._states += zip(repeat(point), new)
             self._successors += [None] * len(new)
             if not point.ends:
                 self._frontier[point] += new
@@ -242,18 +240,14 @@ class StateGraph:
 
     def _by_point(self, table: Table) -> Stops:
         self._budget.charge(costs.LOOKUP * len(table.weights))
-        rows: defaultdict[Point, list[Any]] = defaultdict(list)
-        for origin, end, weight in zip(
-            table.columns[ORIGIN], table.columns[VALUE], table.weights, strict=True
-        ):
-            number, shift = end if type(end) is tuple else (end, 0)
-            point, key = self._states[number]
-            rows[point].append((origin, shift, key, weight))
-        stops = []
-        for point, found in rows.items():
-            origins, shifts, keys, weights = map(list, zip(*found, strict=True))
-            columns = {ORIGIN: origins, SHIFT: shifts, **columns_of(point.slots, keys)}
-            stops.append((point, Table(columns, weights, table.denominator)))
+        ends = [end if type(end) is tuple else (end, 0) for end in table.columns.pop(VALUE)]
+        points, keys = zip(*taken(self._states, map(itemgetter(0), ends)), strict=True) if ends else ((), ())
+        table, stops = table.with_column(SHIFT, list(map(itemgetter(1), ends))), []
+        for point in dict(zip(map(id, points), points, strict=True)).values():
+            mask = list(map(is_, points, repeat(point)))
+            self._budget.charge(len(mask) >> 1)
+            stops.append((point, table.where(mask, ())))
+            stops[-1][1].columns |= columns_of(point.slots, list(compress(keys, mask)))
         return stops
 
 

@@ -57,7 +57,7 @@ class Chain:
         self._endless = has_shifts and self._split_off_shifts()
         self._bypass_certain_steps()
         inner = [state for state, dist in enumerate(successors) if dist is not None]
-        if all(self._ends.issuperset(filterfalse(state.__lt__, self._edges[state])) for state in inner):
+        if all(self._ends.issuperset([n for n in self._edges[state] if n <= state]) for state in inner):
             self._order = [*inner, *self._ends]  # the states are already in topological order
         else:
             for component in strongly_connected_components(self._edges):
@@ -69,10 +69,6 @@ class Chain:
             for (target, shift), weight in edges.items():
                 fans[shift, weight].append(target)
             self._fans[state] = fans.items()
-        self._work = [
-            (2 + len(edges) + len(self._shifted.get(state, ()))) * (1 + (denominator.bit_length() >> 7))
-            for state, (edges, denominator) in enumerate(zip(self._edges, self._denominators, strict=True))
-        ]
         self._directions = {shift > 0 for targets in self._shifted.values() for _, shift in targets}
         self._distinct_denominators = set(self._denominators)
         if self._endless:
@@ -134,7 +130,7 @@ class Chain:
         if len(component) == 1 and state not in edges[state]:
             self._order.append(state)
             return
-        if not self._shifted:
+        if not self._shifted and len(edges[state]) <= len(component):
             self._check_has_exit(set(component), edges)
         self._longest = self._budget.precision + _LONGEST_EXACT
         if len(component) == 1:
@@ -257,7 +253,7 @@ class Chain:
         """
         budget, edges, denominators, size = self._budget, self._edges, self._denominators, len(self._edges)
         ends = list(filter(self._ends.__contains__, order))
-        inner, fans, work = list(filterfalse(self._ends.__contains__, order)), self._fans, self._work
+        inner, fans = list(filterfalse(self._ends.__contains__, order)), self._fans
         # Counts are visited in the direction of the shifts. A count that is reached by a shift in the
         # opposite direction waits for the next sweep.
         direction, sweep = 1 if True in self._directions else -1, 0
@@ -286,7 +282,7 @@ class Chain:
             state, shift = target if type(target) is tuple else (target, 0)
             onward[shift][state] += weight * scale
         negligible = unit >> budget.precision + len(order).bit_length() + 3 if self._endless else 0
-        underway = start.mass * scale
+        underway, longest = start.mass * scale, max(self._distinct_denominators).bit_length()
         while queue:
             sweep, place = heappop(queue)
             layer = layers[count := direction * place]
@@ -304,15 +300,19 @@ class Chain:
                 for target, weight in edges[state].items():
                     layer[target] += share * weight
                 for (shift, weight), targets in fans[state]:
-                    later, part = onward[shift], share * weight
+                    later, part, spent = onward[shift], share * weight, spent + len(targets)
                     for target in targets:
                         later[target] += part
-                if (spent := spent + work[state]) > 500:
-                    budget.charge(spent * (1 + (unit.bit_length() >> 11)))
+                if (spent := spent + 3 + len(edges[state])) > 500:
+                    budget.charge(spent * (1 + (unit.bit_length() >> 11)) * (1 + (longest >> 7)))
                     spent = 0
             for state in filter(layer.__getitem__, ends):
                 key = (state, count) if count else state
-                found[key], underway, layer[state] = found.get(key, 0) + layer[state], underway - layer[state], 0
+                found[key], underway, layer[state] = (
+                    found.get(key, 0) + layer[state],
+                    underway - layer[state],
+                    0,
+                )
             if negligible and underway <= unit >> budget.precision:
                 break
             if self._endless and any(layer):  # probability flowed back along a cycle that was not eliminated

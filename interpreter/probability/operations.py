@@ -1,7 +1,7 @@
 """Gives the distributions of an operation whose operands roll dice. `visit` dispatches other nodes too."""
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -27,6 +27,7 @@ from .table import ORIGIN, VALUE, Columns, Table, at_rows, by_origin, extended, 
 from .walker import Walker, with_witness
 
 _STEPS_FOR_A_POOL = 2000  # about the cost of the cheapest algorithm in `pools`
+_MIRRORED = str.maketrans("<>", "><")
 _Source = Callable[[Walker, Site, sources.Frame], Walk[Dist | None]]
 
 
@@ -250,14 +251,15 @@ def _sum(budget: Budget, dists: Sequence[Dist], signs: Sequence[int]) -> Dist:
 
 def _compare(budget: Budget, symbol: str, left: Dist, right: Dist) -> Dist:
     """The distribution of a comparison, found from cumulative weights rather than pair by pair."""
+    if len(left.weights) > len(right.weights):  # the loop below goes over the side with fewer values
+        return _compare(budget, symbol.translate(_MIRRORED), right, left)
     budget.charge(costs.weights(3 * (len(left.weights) + len(right.weights)), left.bits, right.bits))
     values = sorted(right.weights)
-    below = [0, *accumulate(right.weights[value] for value in values)]
+    below = [0, *accumulate(map(right.weights.__getitem__, values))]
     greater = equal = 0
     for value, weight in left.weights.items():
-        first, end = bisect_left(values, value), bisect_right(values, value)
-        greater += weight * below[first]
-        equal += weight * (below[end] - below[first])
+        greater += weight * below[bisect_left(values, value)]
+        equal += weight * right.weights.get(value, 0)
     less = left.mass * below[-1] - greater - equal
     ways = {">": greater, "<": less, "=": equal}
     holding = greater + less if symbol == "!=" else sum(map(ways.__getitem__, set(symbol)))

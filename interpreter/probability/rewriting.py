@@ -248,7 +248,9 @@ def _sum_of_places(node: ir.Apply, adding: Sum) -> Expression:
     terms, wholes = list[tuple[Operation, tuple[int, ...]]](), {}
     for part in node.arguments:
         match part:
-            case ir.Apply(arguments=[ir.Local() as whole, ir.Const(value=int(place))]) if part.operation is _AT:
+            case ir.Apply(arguments=[ir.Local() as whole, ir.Const(value=int(place))]) if (
+                part.operation is _AT
+            ):
                 terms.append((_AT, (place,)))
             case ir.Apply(arguments=[ir.Local() as whole]) if part.operation.picks_highest is not None:
                 terms.append((part.operation, ()))

@@ -5,6 +5,7 @@ These functions work on one state at a time, since each state has a pool of its 
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from operator import not_
 from typing import Any, cast
 
@@ -17,7 +18,7 @@ from ..values import Value, callable_rule, members, number, whole
 from . import costs
 from .columns import mask_of
 from .demand import Site, members_of
-from .distribution import UNKNOWN, Dist, certain, gathered, joint, mapped, mixture
+from .distribution import UNKNOWN, Dist, certain, compound, gathered, joint, mapped, mixture
 from .loops import Walk
 from .needs import ALL, NOTHING, NUMBER, Need, Order, of_field, order_under, resolved, under_plan
 from .pools import against, summarise
@@ -27,7 +28,7 @@ from .pools.single_die import DieToRoll, Part, Pool, merged
 from .pools.statistics import ABSENT, NoClosedForm
 from .streams import Stream
 from .summaries import ask
-from .table import VALUE, Table, by_origin, extended
+from .table import VALUE, Table, by_origin, extended, kinds
 from .walker import Walker, with_witness
 
 Frame = Mapping[int, Value]
@@ -105,30 +106,44 @@ def of_pool(walker: Walker, pool: Pool, need: Need) -> Dist:
     return known
 
 
+def _pool(walker: Walker, node: ir.DiceTerm, *values: Value) -> Pool:
+    """The pool of a dice term with these arguments. Terms that differ only in their count share one plan."""
+    count = whole(values[0], "The number of dice", 0, "bad_dice") if node.notation.counted else 1
+    key = node, (1, *values[1:]) if node.notation.counted else values
+    if key not in walker.known:
+        walker.budget.charge(costs.TERM)
+        walker.known[key] = node.notation.term(walker.budget, key[1])
+    return Pool.of_term(walker.known[key], count)
+
+
 def pools_of(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
     """The distribution of the `Pool` of a dice term."""
-    node, budget = cast(ir.DiceTerm, site.node), walker.budget
-    if node.term:
+    if (node := cast(ir.DiceTerm, site.node)).term:
         return certain(Pool.of_term(node.term, node.term.count))
-
-    def pool(*values: Value) -> Pool:
-        """Terms that differ only in their number of dice share one plan."""
-        count = whole(values[0], "The number of dice", 0, "bad_dice") if node.notation.counted else 1
-        key = node, (1, *values[1:]) if node.notation.counted else values
-        if key not in walker.known:
-            budget.charge(costs.TERM)
-            walker.known[key] = node.notation.term(budget, key[1])
-        return Pool.of_term(walker.known[key], count)
-
-    return _combine(
-        walker, (yield from _parts(walker, site.parts, frame)), site.parts, pool, costs.SMALL_OBJECT
-    )
+    dists = yield from _parts(walker, site.parts, frame)
+    return _combine(walker, dists, site.parts, partial(_pool, walker, node), costs.SMALL_OBJECT)
 
 
 def roll(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
-    if term := cast(ir.DiceTerm, site.node).term:
-        return of_pool(walker, Pool.of_term(term, term.count), site.need)
-    return _mix(walker, (yield from pools_of(walker, site, frame)), lambda p: of_pool(walker, p, site.need))
+    if (node := cast(ir.DiceTerm, site.node)).term:
+        return of_pool(walker, Pool.of_term(node.term, node.term.count), site.need)
+    (counts, *others), pool = (yield from _parts(walker, site.parts, frame)), partial(_pool, walker, node)
+    is_sum = site.need.total and site.need.scalar and node.notation.counted and is_independent(site)
+    if is_sum and _is_narrow(counts) and all([dist.denominator == 1 == len(dist.weights) for dist in others]):
+        die = of_pool(walker, pool(1, *[value for dist in others for value in dist.weights]), NUMBER)
+        if _is_narrow(die) and die.mass == die.denominator:
+            return compound(walker.budget, die, counts)
+    pools = _combine(walker, [counts, *others], site.parts, pool, costs.SMALL_OBJECT)
+    return _mix(walker, pools, lambda pool: of_pool(walker, pool, site.need))
+
+
+def _is_narrow(dist: Dist) -> bool:
+    """Whether the outcomes are several small whole numbers, of which none is negative."""
+    return (
+        len(dist.weights) > 1
+        and kinds(dist.weights) == {int}
+        and 0 <= min(dist.weights) <= max(dist.weights) <= 60
+    )
 
 
 def _attempts(walker: Walker, site: Site, frame: Frame) -> Walk[tuple[Dist, Dist]]:
@@ -221,9 +236,9 @@ def independent(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
 def _items(walker: Walker, site: Site, frame: Frame, sources: Dist) -> Walk[Dist]:
     """The distribution of a comprehension's groups. `sources` is the distribution of its list's groups."""
     budget, slot, absent = walker.budget, cast(ir.Comprehension, site.node).slot, []
-    kinds = list(dict.fromkeys([member for groups in sources.weights for member, _ in groups]))
+    distinct = list(dict.fromkeys([member for groups in sources.weights for member, _ in groups]))
     budget.charge(sum([costs.LOOKUP * (1 + len(groups)) for groups in sources.weights]))
-    table = extended(budget, Table.of_questions({}, len(kinds)), slot, kinds)
+    table = extended(budget, Table.of_questions({}, len(distinct)), slot, distinct)
     passing = [member is not ABSENT for member in table.columns[slot]]
     for part in site.parts[1:]:
         if not all(passing):
@@ -243,7 +258,7 @@ def _items(walker: Walker, site: Site, frame: Frame, sources: Dist) -> Walk[Dist
                 with_witness(error, [("the member", columns[slot][row])])
             raise
         passing = [] if part is site.parts[-1] else mask_of(table.columns[VALUE], part.node)
-    items = dict(zip(kinds, by_origin(budget, [table, *absent], len(kinds)), strict=True))
+    items = dict(zip(distinct, by_origin(budget, [table, *absent], len(distinct)), strict=True))
     return mapped(budget, sources, lambda groups: tuple([(items[one], count) for one, count in groups]))
 
 

@@ -44,7 +44,7 @@ from .budget import Budget, Remembered
 from .distribution import Dist, gathered
 from .needs import ADDING_UP, ALL, KIND, NOTHING, Asked, Need, Order, Query, as_members, field_need
 from .rewriting import AT_EACH, SumOfPlaces, for_odds
-from .table import Alike, Column, NumberLists, are_lists_of_numbers, keys_of, kinds, taken
+from .table import Alike, Column, Interned, NumberLists, are_lists_of_numbers, keys_of, kinds, taken
 
 ABSENT: Any = object()  # stands for a member that a comprehension's condition has filtered out
 _SCALAR_READS = (Reads.NUMBER, Reads.TRUTH, Reads.KIND, Reads.PLAIN, Reads.COMPARED, Reads.ALL)
@@ -350,8 +350,8 @@ class Projector(dict[Need, Project]):
             objects = dict(zip(map(id, column), column, strict=True))
             if 2 * len(objects) < len(column):
                 self.budget.charge(len(column))
-                images = dict(zip(objects, self.column(need, list(objects.values())), strict=True))
-                return taken(images, map(id, column))
+                cuts = self.column(need, list(objects.values()))
+                return type(cuts)(taken(dict(zip(objects, cuts, strict=True)), map(id, column)))
         known, keys = self._cuts[need], keys_of(self.budget, [column], len(column))
         if new := list(filterfalse(known.__contains__, dict.fromkeys(keys))):
             self.budget.charge(costs.LOOKUP * len(new))
@@ -360,7 +360,7 @@ class Projector(dict[Need, Project]):
             known.update(zip(new, map(known.setdefault, cuts, cuts), strict=True))
         cuts = taken(known, keys)
         if found != {tuple} or not need.keeps_lists:
-            return cuts
+            return Interned(cuts) if found == {Record} else cuts
         return NumberLists(cuts) if type(column) is NumberLists else Alike(cuts)
 
     def dist(self, need: Need, dist: Dist) -> Dist:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress, repeat
 from operator import is_, itemgetter, mul
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..values import Truth, Value
 from . import costs
@@ -34,6 +34,10 @@ class Alike(Column):
 
 class Same(Alike):
     """A column that is known to have one value in every row."""
+
+
+class Interned(Alike):
+    """A column of records in which equal records are one object. An identity is far quicker to hash."""
 
 
 class NumberLists(Alike):
@@ -69,14 +73,15 @@ def joined(columns: Sequence[Column], values: Iterable[Value]) -> Column:
         if all([type(column) is Same and column[0] is columns[0][0] for column in columns]):
             return Same(values)
         if len({type(column[0]) for column in columns}) == 1:
-            return NumberLists(values) if {NumberLists}.issuperset(map(type, columns)) else Alike(values)
+            return (NumberLists if {NumberLists}.issuperset(map(type, columns)) else Alike)(values)
     return list(values)
 
 
-class Table(NamedTuple):
-    columns: Columns
-    weights: list[int]
-    denominator: int = 1
+class Table:
+    __slots__ = ("columns", "denominator", "weights")
+
+    def __init__(self, columns: Columns, weights: list[int], denominator: int = 1) -> None:
+        self.columns, self.weights, self.denominator = columns, weights, denominator
 
     @classmethod
     def of_questions(cls, columns: Columns, size: int) -> "Table":
@@ -179,7 +184,8 @@ def columns_of(slots: Sequence[int], keys: Collection[Any]) -> Columns:
 def first_rows(budget: Budget, columns: Iterable[Column], size: int) -> tuple[list[int], list[int]]:
     """Returns the index of the first equal row for each row, and the same indices without repeats."""
     seen: dict[Any, int] = {}
-    keys = keys_of(budget, [column for column in columns if type(column) is not Same], size)
+    varying = [list(map(id, c)) if type(c) is Interned else c for c in columns if type(c) is not Same]
+    keys = keys_of(budget, varying, size)
     return list(map(seen.setdefault, keys, range(size))), list(seen.values())
 
 

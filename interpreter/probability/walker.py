@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import filterfalse
-from operator import add, mul, not_
+from operator import add, mul, neg, not_
 from typing import Any, cast
 
 from .. import ir
@@ -35,6 +35,7 @@ from .table import (
     VALUE,
     Column,
     Columns,
+    Same,
     Table,
     by_origin,
     columns_of,
@@ -341,7 +342,7 @@ class Walker:
             run.stop(None, 0, table, ends=True)
 
     def _merged(self, table: Table, uses: Uses, run: Pass, site: Site, place: int) -> Table:
-        """Merges the rows that agree in all their `uses`, before the roll at `place` in `site` multiplies them.
+        """Merges the rows that agree in their `uses`, before the roll at `place` in `site` multiplies them.
 
         While a graph is explored, a large table with many equal states stops here instead.
         """
@@ -501,8 +502,8 @@ class Walker:
         signs = (1, *operation.signs) if isinstance(operation, Sum) else (-1,)
         form = _AS_TRUTH if operation is NOT else 1
         size = len(table.weights)
-        table = table._replace(columns={SIGN: [form] * size, SHIFT: [0] * size, **table.columns})
-        if set(map(abs, table.columns[SIGN])) != {form}:
+        table = table.carrying({SIGN: Same([form] * size), SHIFT: Same([0] * size), **table.columns})
+        if not set(table.columns[SIGN]) <= {form, -form}:
             raise NoTailCall
         for place, term in enumerate(site.parts):
             if place != last:
@@ -515,11 +516,16 @@ class Walker:
                 table = merged(
                     self.budget, table.with_column(SHIFT, list(map(add, table.columns[SHIFT], terms)))
                 )
-        table = table.with_column(SIGN, [sign * signs[last] for sign in table.columns[SIGN]])
+        if signs[last] < 0:
+            table = table.with_column(SIGN, list(map(neg, table.columns[SIGN])))
         yield from self._forward(site.parts[last], table, run)
 
     def _turned(self, values: Column, signs: Column, shifts: Column) -> Column:
         self.budget.charge(costs.LOOKUP * len(values))
+        if kinds(values) | kinds(shifts) == {int} and _AS_TRUTH not in map(abs, signs):
+            totals = list(map(add, map(mul, signs, values), shifts))
+            if max(map(abs, totals)) < self.budget.small:
+                return totals
         try:
             return [
                 bounded(self.budget, sign * number(value) + shift)

@@ -65,10 +65,10 @@ def walk_faces(
             return [(n, math.comb(weight, n)) for n in range(fewest, min(most, weight) + 1)]
         return [(n, math.comb(own, n) * powers[weight, n]) for n in range(fewest, most + 1)]
 
-    def ways_to_end(left: int, without: int = -1) -> int:
-        """The number of ways for the dice that are left, in all groups but one, to show later faces."""
+    def ways_to_end(left: int) -> int:
+        """The number of ways for the dice that are left to show later faces."""
         budget.steps -= setting_up + packed.cost(max(later), dice)
-        return math.prod([fall(later[group], n) for group, n in enumerate(digits[left]) if group != without])
+        return math.prod(map(fall, later, digits[left]))
 
     # The numbers of dice that are left in the groups are the digits of one integer.
     units = [math.prod([count + 1 for count in counts[:group]]) for group in range(len(counts))]
@@ -82,7 +82,7 @@ def walk_faces(
         later[group], unit, room = rest, units[group], rest if groups.drawn else dice * bool(rest)
         side = None if groups.split is None else group >= groups.split
         moves = _Moves(states, face, side, steps[place + 1][0] if place + 1 < len(steps) else None)
-        times = edge * (1 + (weight.bit_length() >> 6))
+        endings, times = Remembered(ways_to_end), edge * (1 + (weight.bit_length() >> 6))
         # A move leads to a row with fewer dice left, which this order has already visited.
         for left in sorted(rows):
             row, each = rows.pop(left), digits[left]
@@ -99,7 +99,7 @@ def walk_faces(
             for shown, ways in options:
                 targets, shift = moves[seen[shown]]
                 if shown > most:
-                    into, ways = finished, ways if own + placed == dice else ways * ways_to_end(left, group)
+                    into, ways = finished, ways if own + placed == dice else ways * endings[left - own * unit]
                 elif not shown and targets is None:
                     rows[left] = row
                     continue
@@ -112,7 +112,7 @@ def walk_faces(
                     into[state] = into.get(state, 0) + (share * ways << shift)
         for left, row in list(rows.items()) if states.final else ():
             if ended := states.final.intersection(row):
-                ways = ways_to_end(left)
+                ways = endings[left]
                 finished.update({state: finished.get(state, 0) + row.pop(state) * ways for state in ended})
             if not row:
                 del rows[left]
@@ -126,6 +126,7 @@ class _Track:
     shift = 0  # if the statistic is a packed sum, the number of bits that a weight moves for each unit
     is_in_weights = False  # a packed sum over all the dice, which makes each face's weight a polynomial
     gathers = False  # its fold must meet each worth once, so the dice of several steps are first added up
+    settles = False  # it has something to do after the last step of each worth
 
     def __init__(self, budget: Budget, groups: Groups, statistic: Statistic, worths: Sequence[Value]) -> None:
         self.statistic, self.worths, dice = statistic, worths, sum(groups.counts)
@@ -257,6 +258,7 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
     for track in tracks:
         is_split = track.statistic.by_value and len({track.worths[step[0]] for step in steps}) < len(steps)
         track.gathers = is_split and not track.fold.settle
+        track.settles = track.gathers or bool(track.fold.settle)
     return steps
 
 
@@ -348,7 +350,7 @@ class _Moves(dict[tuple[int, ...], tuple[dict[int, int] | None, int]]):
             if worth is not ABSENT:
                 dice: Any = 1 if count and not track.fold.reads_counts else count
                 dice = dice if self.side is None or not dice else (0, dice) if self.side else (dice, 0)
-                is_last = self.following is None or track.worths[self.following] != worth
+                is_last = track.settles and (self.following is None or track.worths[self.following] != worth)
                 if action := track.actions[worth, dice, is_last]:
                     actions.append((place, action))
             place += 1

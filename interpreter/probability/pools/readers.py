@@ -476,8 +476,12 @@ class Reader:
         for sign, places in picks.items():
             picked = self._picked(view, tuple(places))
             worth = picked.measure().then(as_summand).then(partial(lambda sign, _, n: sign * n, sign))
-            self._figure_of(Statistic(worth, picked.ranks, picked.selections, is_added=sign < 0, picks=picked.picks))
-        return lambda figures: list(map(simplest, map(sum, zip(*figures[first : first + len(picks)], strict=True))))
+            self._figure_of(
+                Statistic(worth, picked.ranks, picked.selections, is_added=sign < 0, picks=picked.picks)
+            )
+        return lambda figures: list(
+            map(simplest, map(sum, zip(*figures[first : first + len(picks)], strict=True)))
+        )
 
     def _asked_of(self, query: Asked, need: Need, stand_in: Build) -> Build:
         """Gets the answer, or the error, by running the query on the short list that `stand_in` builds."""
