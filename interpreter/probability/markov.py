@@ -7,11 +7,13 @@ Cycles without a shift are eliminated exactly, which leaves an order in which ev
 probability is then passed along in that order, once for each value of the count.
 """
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from heapq import heappop, heappush
-from itertools import compress, filterfalse
+from itertools import compress, filterfalse, repeat
+from operator import itemgetter, mul
 from typing import Any
 
 from ..errors import LimitError
@@ -26,6 +28,7 @@ _LONGEST_EXACT = (
 )
 _LONGEST_IF_ENDLESS = 80  # the same bound, for a chain that leaves some probability unresolved anyway
 _MANY_STATES = 5000
+_LONGEST_STEP = 24  # of a count that is followed as a recurrence
 _Shifted = dict[tuple[int, Number], int]
 
 
@@ -55,6 +58,12 @@ class Chain:
         self._has_dear_shifts = False  # fractions and long numbers are slow to add and to hash
         budget.charge(costs.FACE * len(successors) + sum(map(len, self._edges)) // 2)
         self._endless = has_shifts and self._split_off_shifts()
+        shifts = {shift for targets in self._shifted.values() for _, shift in targets}
+        self._directions = {shift > 0 for shift in shifts}
+        is_creeping = (
+            self._endless and shifts <= set(range(_LONGEST_STEP + 1)) and math.gcd(*map(int, shifts)) == 1
+        )
+        self._is_recurrence = is_creeping and len(successors) < 300
         self._bypass_certain_steps()
         inner = [state for state, dist in enumerate(successors) if dist is not None]
         if all(self._ends.issuperset([n for n in self._edges[state] if n <= state]) for state in inner):
@@ -69,7 +78,6 @@ class Chain:
             for (target, shift), weight in edges.items():
                 fans[shift, weight].append(target)
             self._fans[state] = fans.items()
-        self._directions = {shift > 0 for targets in self._shifted.values() for _, shift in targets}
         self._distinct_denominators = set(self._denominators)
         if self._endless:
             self._longest = budget.precision + _LONGEST_IF_ENDLESS
@@ -144,7 +152,7 @@ class Chain:
                     self._eliminate(component)
             except TooCostly:  # the cycle is iterated instead, until the probability left is negligible
                 self._order += component
-                self._endless = True
+                self._endless, self._is_recurrence = True, False
 
     def _eliminate(self, component: list[int]) -> None:
         """Gaussian elimination on a component, after which each state leads only to later states.
@@ -278,10 +286,12 @@ class Chain:
             bits = int(self._longest) + max(self._distinct_denominators).bit_length()
             scale, budget.trimmed = factor ** math.ceil(bits / math.log2(factor)), True
         unit, onward = start.denominator * scale, Remembered(layer_after)
+        negligible = unit >> budget.precision + len(order).bit_length() + 3 if self._endless else 0
+        if self._is_recurrence and tuple not in map(type, start.weights):
+            return Dist(self._by_recurrence(start, order, scale, negligible), unit)
         for target, weight in start.weights.items():
             state, shift = target if type(target) is tuple else (target, 0)
             onward[shift][state] += weight * scale
-        negligible = unit >> budget.precision + len(order).bit_length() + 3 if self._endless else 0
         underway, longest = start.mass * scale, max(self._distinct_denominators).bit_length()
         while queue:
             sweep, place = heappop(queue)
@@ -321,6 +331,52 @@ class Chain:
                 del layers[count]
         budget.charge(spent)
         return Dist(found, unit)
+
+    def _by_recurrence(
+        self, start: Dist, order: Sequence[int], scale: int, negligible: int
+    ) -> dict[Any, int]:
+        """Does what `_forward` does, several times as fast, for a small chain whose count creeps up for ever.
+
+        `history` has each state's share at each count in turn, after a share for the start. So a share is a
+        sum over the entries that lie at fixed distances before it.
+        """
+        places, size = dict(zip(order, itertools.count(1))), len(order) + 1
+        sources: dict[int, list[tuple[int, int]]] = {state: [(0, 1), (0, 1)] for state in order}  # two zeros
+        for target, weight in start.weights.items():
+            sources[target].append((-places[target], weight))
+        for state in order:
+            edges = dict(zip(zip(self._edges[state], repeat(0)), self._edges[state].values(), strict=True))
+            for (target, shift), weight in (edges | self._shifted.get(state, {})).items():
+                sources[target].append((places[state] - places[target] - int(shift) * size, weight))
+        sums: list[tuple[Any, Any, int]] = []
+        for state, found in sources.items():
+            distances, weights = zip(*found[min(len(found) - 2, 2) :], strict=True)
+            sums.append(
+                (itemgetter(*distances), weights if max(weights) > 1 else None, self._denominators[state])
+            )
+        reach, ends = (
+            _LONGEST_STEP * size + size,
+            [(end, places[end] - size) for end in places.keys() & self._ends],
+        )
+        history, ended, underway = [0] * reach, dict[Any, int](), start.mass * scale
+        cost = sum(map(len, sources.values())) * (1 + (scale.bit_length() >> 9)) >> 1
+        for count in itertools.count():
+            self._budget.charge(costs.FACE + cost + 2 * len(ends))
+            history.append(0 if count else scale)
+            for take, factors, denominator in sums:
+                history.append(
+                    sum(map(mul, take(history), factors) if factors else take(history)) // denominator
+                )
+            for end, place in ends:
+                if weight := history[place]:
+                    ended[(end, count) if count else end], underway = weight, underway - weight
+            if count % _LONGEST_STEP == 0:
+                del history[1:-reach]
+                if max(history) * max(self._distinct_denominators) <= negligible:
+                    break
+            if underway <= start.denominator * scale >> self._budget.precision:
+                break
+        return ended
 
     def _growth(self, denominator: int, rest: int, unit: int, growths: Counter[int]) -> int:
         """The factor to grow the unit by, when a weight leaves `rest`. It is 1 if the unit is long enough."""

@@ -56,7 +56,11 @@ def _total_of_term(budget: Budget, pool: Pool, cap: float) -> Dist | None:
     if plan.selections and (len(plan.selections) > 1 or plan.scoring or source.spawns):
         return None
     budget.charge(costs.TERM)
-    die = sums_of_die(budget, source, (FaceValue(plan.remaps, plan.scoring),), count, False).ended
+    if source.die.listed or source.plan.triggers or source.standing or plan.remaps or plan.scoring:
+        die = sums_of_die(budget, source, (FaceValue(plan.remaps, plan.scoring),), count, False).ended
+    else:
+        budget.charge(costs.FACE * source.die.sides)
+        die = Dist(dict.fromkeys(source.die.faces, 1), source.die.sides)
     if kinds(die.weights) != {int} or max(map(abs, die.weights)) * count >= budget.small:
         return None
     highest, kept = plan.selections[0].survivors(count) if plan.selections else (True, count)
@@ -92,7 +96,16 @@ def against(
     faces = sorted(values - {ABSENT}, key=rank, reverse=True)
     if operation.grouping and operation.grouping.pair:
         budget.charge(len(faces) ** 3 // 3 * costs.LOOKUP)
-    reader = Reader(project, Traits(kind, 0), need, against=(operation.grouping, faces))
+    key = (
+        id(project),
+        operation,
+        kind,
+        need,
+        *faces,
+    )  # pools of all sizes share a reader, and what it has cached
+    reader = budget.recall(key) or budget.remember(
+        key, Reader(project, Traits(kind, 0), need, against=(operation.grouping, faces))
+    )
     faces = faces + [ABSENT] * (ABSENT in values)
     groups = Groups(
         [count for pool in pools for _, count in pool],

@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise, repeat
-from operator import add, call, itemgetter, mul, neg
+from operator import add, call, itemgetter, mul, neg, sub
 
 from ...builtins.modifiers import Selection, window
 from ...builtins.registry import Fold
@@ -23,6 +23,7 @@ from ..distribution import (
     sparse,
     unpack,
 )
+from ..table import kinds
 from .faces import Groups, walk_faces
 from .single_die import Group, Part, fixed_pools
 from .statistics import (
@@ -379,6 +380,14 @@ def _by_rank(
     simple = len(parts) == len(statistics) == 1 and not drawn and statistics[0].picks is None
     if simple and (found := _one_window(budget, *parts[0], statistics[0], vectors)):
         return found
+    is_one_sum = not statistics[0].fold and all([other.is_added for other in statistics[1:]])
+    if (
+        len(parts) == 1
+        and is_one_sum
+        and not drawn
+        and (found := _sum_at_places(budget, *parts[0], statistics, vectors))
+    ):
+        return found
     weights = [[dist.weights.get(vector, 0) for vector in vectors] for dist, _ in parts]
     groups = Groups([count for _, count in parts], weights, [dist.denominator for dist, _ in parts], drawn)
     return walk_faces(
@@ -387,6 +396,37 @@ def _by_rank(
         statistics,
         list(zip(*vectors, strict=True))[: len(statistics)] or [()] * len(statistics),
     )
+
+
+def _sum_at_places(
+    budget: Budget, die: Dist, count: int, statistics: Sequence[Statistic], vectors: list[tuple[Value, ...]]
+) -> Dist | None:
+    """The sum of the dice at some places, less those at others, or `None` unless the faces lie close.
+
+    Each step down from one face to the next adds its height once for each read of a die above it. `left[n]`
+    is the sum so far, as a packed polynomial, in the rolls where `n` dice are still lower.
+    """
+    faces = [vector[0] for vector in vectors]
+    if kinds(faces) != {int} or faces != sorted(faces)[::-1] or faces[0] - faces[-1] > 3 * len(faces):
+        return None
+    reads = [statistic.places_read(count)[::-1] for statistic in statistics]
+    net = list(map(sub, *reads)) if len(reads) > 1 else reads[0]
+    if 1 in (len(set(net[count // 3 :])), len(set(net[: 1 + count - count // 3]))):
+        return None  # the places are all near one end, so the walk over the faces ends sooner
+    width, least = (die.denominator**count).bit_length() // 8 + 1, min(net)
+    size = 8 * width * (faces[0] - faces[-1]) * (max(net) - least)
+    budget.charge(
+        costs.short_multiplications(len(faces) * (count + 4) ** 2 // 2, size, die.bits) + size // width
+    )
+    left = [0] * count + [1]
+    for vector, height in zip(vectors, [*map(sub, faces, faces[1:]), 0], strict=True):
+        weight = die.weights[vector]
+        for first in range(count):  # Pascal's triangle, which needs only small multiplications
+            for dice in range(count - 1, first - 1, -1):
+                left[dice] += left[dice + 1] * weight
+        left = [packed << 8 * width * height * (n - least) for packed, n in zip(left, net, strict=True)]
+    sums = sparse(unpack(left[0], width), faces[-1] * net[0] + (faces[0] - faces[-1]) * least)
+    return Dist({(total, 0)[: len(reads)]: weight for total, weight in sums.items()}, die.denominator**count)
 
 
 def multisets(budget: Budget, die: Dist, count: int) -> Dist:

@@ -182,24 +182,15 @@ class _Packed:
 
     def __init__(self, tracks: Sequence[_Track], denominator: int) -> None:
         self.tracks, self.width, self.size = tracks, denominator.bit_length() // 8 + 1, 1
-        self._digits: dict[_Track, tuple[int, int, int]] = {}  # a sum's lowest value, its stride and its base
-        sums: list[list[_Track]] = []
-        for track in tracks:
-            if track.statistic.is_added and track.span and sums[-1][0].span:
-                sums[-1].append(track)
-            else:
-                sums.append([track])
+        self._strides: dict[_Track, int] = {}
+        is_listed = any([track.fold.lossless for track in tracks])  # then a sum adds few states
         # Sums in the weights go first, so that their powers are short. Of equally wide sums, the one that is
         # complete first goes first, since the walk would carry its value furthest.
-        for parts in sorted(sums, key=lambda p: (not p[0].may_be_in_weights, -p[0].span, p[0].last_read)):
-            base = 1 + sum([part.span for part in parts])
-            fits = self.size * base * self.width < _MOST_PACKED >> len(self._digits)
-            is_listed = any([track.fold.lossless for track in tracks])  # then a sum adds few states
-            if parts[0].is_constant or (base > 1 and fits and not is_listed):
-                self._digits[parts[0]] = sum([part.low * part.read[-1] for part in parts]), self.size, base
-                for part in parts:
-                    part.shift, part.is_in_weights = 8 * self.width * self.size, part.may_be_in_weights
-                self.size *= base
+        for track in sorted(tracks, key=lambda t: (not t.may_be_in_weights, -t.span, t.last_read)):
+            fits = self.size * (track.span + 1) * self.width < _MOST_PACKED >> len(self._strides)
+            if track.is_constant or (track.span and fits and not is_listed):
+                track.shift, track.is_in_weights = 8 * self.width * self.size, track.may_be_in_weights
+                self._strides[track], self.size = self.size, self.size * (track.span + 1)
         self.bits = 8 * self.width * (self.size - 1)
 
     def cost(self, weight: int, dice: int) -> int:
@@ -209,16 +200,16 @@ class _Packed:
 
     def unpacked(self, figures: dict[Value, int]) -> dict[Value, int]:
         """Puts the packed sums back among the figures of the other tracks."""
-        if not self._digits:
+        if not self._strides:
             return figures
         sums = {
-            track: [low + at // stride % base for at in range(self.size)]
-            for track, (low, stride, base) in self._digits.items()
+            t: [t.low * t.read[-1] + at // stride % (t.span + 1) for at in range(self.size)]
+            for t, stride in self._strides.items()
         }
         found: dict[Value, int] = {}
         for key, whole in figures.items():
             others, weights = iter(key), unpack(whole, self.width)
-            columns = [sums.get(t) or repeat(0 if t.shift else next(others)) for t in self.tracks]
+            columns = [sums.get(t) or repeat(next(others)) for t in self.tracks]
             found.update(compress(zip(zip(*columns, strict=False), weights, strict=False), weights))
         return found
 
