@@ -28,7 +28,7 @@ _LONGEST_EXACT = (
 )
 _LONGEST_IF_ENDLESS = 80  # the same bound, for a chain that leaves some probability unresolved anyway
 _MANY_STATES = 5000
-_LONGEST_STEP = 24  # of a count that is followed as a recurrence
+LONGEST_STEP = 24  # of a count that is followed as a recurrence
 _Shifted = dict[tuple[int, Number], int]
 
 
@@ -61,7 +61,7 @@ class Chain:
         shifts = {shift for targets in self._shifted.values() for _, shift in targets}
         self._directions = {shift > 0 for shift in shifts}
         is_creeping = (
-            self._endless and shifts <= set(range(_LONGEST_STEP + 1)) and math.gcd(*map(int, shifts)) == 1
+            self._endless and shifts <= set(range(LONGEST_STEP + 1)) and math.gcd(*map(int, shifts)) == 1
         )
         self._is_recurrence = is_creeping and len(successors) < 300
         self._bypass_certain_steps()
@@ -355,7 +355,7 @@ class Chain:
                 (itemgetter(*distances), weights if max(weights) > 1 else None, self._denominators[state])
             )
         reach, ends = (
-            _LONGEST_STEP * size + size,
+            LONGEST_STEP * size + size,
             [(end, places[end] - size) for end in places.keys() & self._ends],
         )
         history, ended, underway = [0] * reach, dict[Any, int](), start.mass * scale
@@ -370,7 +370,7 @@ class Chain:
             for end, place in ends:
                 if weight := history[place]:
                     ended[(end, count) if count else end], underway = weight, underway - weight
-            if count % _LONGEST_STEP == 0:
+            if count % LONGEST_STEP == 0:
                 del history[1:-reach]
                 if max(history) * max(self._distinct_denominators) <= negligible:
                     break

@@ -105,8 +105,6 @@ class Table:
 
 
 def selected(columns: Columns, slots: Iterable[int], mask: Sequence[bool]) -> Columns:
-    if len(mask) > _SAMPLE:
-        return at_rows({slot: columns[slot] for slot in slots}, list(compress(range(len(mask)), mask)))
     return {slot: type(columns[slot])(compress(columns[slot], mask)) for slot in slots}
 
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from itertools import filterfalse
+from itertools import filterfalse, repeat
 from operator import add, mul, neg, not_
 from typing import Any, cast
 
@@ -24,6 +24,7 @@ from .columns import Evaluator, mask_of
 from .demand import Demand, Site, Uses
 from .distribution import Dist, certain
 from .loops import Point, Recursion, StateGraph, Stops, Walk, blamed_on_loop
+from .markov import LONGEST_STEP
 from .needs import Need, blame, has_deferred, resolved, slots_of
 from .rewriting import BlockRule, Loop
 from .summaries import Summary
@@ -338,8 +339,13 @@ class Walker:
             table = table.with_column(VALUE, self.project.column(run.need, table.columns[VALUE]))
         if run.stops is None:
             run.results.append(table)
-        else:
-            run.stop(None, 0, table, ends=True)
+            return
+        values, signs = table.columns[VALUE], table.columns.get(SIGN, ())
+        if set(signs) == {1} and kinds(values) == {int} and 0 <= min(values) <= max(values) < LONGEST_STEP:
+            # A small last term is added like the others, so that the sum has one end state and not many.
+            table = table.with_column(SHIFT, list(map(add, table.columns.get(SHIFT, repeat(0)), values)))
+            table = table.with_column(VALUE, [0] * len(values))
+        run.stop(None, 0, table, ends=True)
 
     def _merged(self, table: Table, uses: Uses, run: Pass, site: Site, place: int) -> Table:
         """Merges the rows that agree in their `uses`, before the roll at `place` in `site` multiplies them.
