@@ -93,7 +93,7 @@ class Summary(Rolled):
 
 
 class Summaries(dict[tuple[Value, ...], Summary]):
-    """Interns the summaries that have one kind and one set of queries, keyed by their `figures`."""
+    """Interns the summaries that have one kind and one need, keyed by their `figures`."""
 
     def __init__(self, kind: str, queries: Iterable[Query]) -> None:
         self.kind, self.places = kind, Places(zip(queries, count(2)))
@@ -334,7 +334,7 @@ class Projector(dict[Need, Project]):
     def __init__(self, budget: Budget, answers: Callable[[Query, Column, Need], Column]) -> None:
         """`answers(query, column, need)` applies a query to a whole column; `need` is that of the answers."""
         self.budget, self._answers = budget, answers
-        self._summaries: dict[tuple[str, frozenset[Query]], Summaries] = {}
+        self._summaries: dict[tuple[str, Need], Summaries] = {}
         self._cuts: defaultdict[Need, dict[Value, Value]] = defaultdict(dict)
         self._plain_dice: dict[DieType, Remembered] = {}
 
@@ -344,6 +344,9 @@ class Projector(dict[Need, Project]):
             return [0] * len(column)
         if need == ALL or ((found := kinds(column)) <= _AS_THEY_ARE and need != KIND):
             return column
+        if found == {Summary} and (made := self._summaries.get((column[0].kind, need))) is not None:
+            if set(map(attrgetter("places"), column)) == {made.places}:  # they were made for this need
+                return column
         if found == {Dice} and need.scalar:
             return list(map(attrgetter("total"), column))
         if found != {tuple} or len(column[0]) > 8 or kinds(column[-1]) != {int}:  # such values hash slowly
@@ -404,7 +407,7 @@ class Projector(dict[Need, Project]):
     def summaries(self, kind: str, need: Need) -> tuple[Summaries, list[tuple[Query, Need]]]:
         """The `Summaries` for the need's queries, and the queries in the order of the summaries' figures."""
         asked = dict(need.queries)
-        summaries = self._summaries.setdefault((kind, frozenset(asked)), Summaries(kind, asked))
+        summaries = self._summaries.setdefault((kind, need), Summaries(kind, asked))
         return summaries, [(query, asked[query]) for query in summaries.places]
 
     def plain_dice(self, die: DieType) -> Remembered:

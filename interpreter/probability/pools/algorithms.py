@@ -147,7 +147,8 @@ def _by_lowest_kept(
     slot = 8 * width
     top, bottom, reach = len(faces) - 1, 0, None
     if cap:
-        top, reach = (cap - 1) // kept, cap
+        top = (cap - 1) // kept
+        reach = cap - top
     elif sum(faces) < denominator:
         budget.trimmed = True
         top, bottom, reach = _likely_range(faces, count, kept, budget.precision + 3)
@@ -173,7 +174,7 @@ def _by_lowest_kept(
         above = [packed << shift * beating for beating, packed in enumerate(above)]
         total <<= shift * kept
         for packed, ways in zip(above, _ways(weight, lower, count, kept), strict=True):
-            total += packed * ways
+            total += (packed & (1 << slot * (cap - face * kept)) - 1 if cap else packed) * ways
         if face > bottom:
             _add_face(above, weight)
     budget.charge(total.bit_length() // slot * costs.LOOKUP)
