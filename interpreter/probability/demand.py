@@ -292,6 +292,7 @@ class Site:
         self.node, self.need, self.slots, effects = node, need, ir.free_slots(node), ir.effects(node)
         self.random, self.recurses = effects & bodies.random != 0, effects & bodies.recursing != 0
         self.defers = need is not NUMBER and has_deferred(need)
+        self.closes_cycles = type(node) is ir.Choose  # every cycle goes through a choice or a rule's body
         self.known: dict[Any, Any] = {}
 
 
@@ -367,6 +368,7 @@ class Demand:
             site = entry.site = self._analysed(self.bodies.entry(rule, entry.given), entry.need)
         finally:
             self._current = caller
+        site.closes_cycles = True
         if rule.recursive and site.random and type(rule) is not BlockRule:
             site.rule = rule
         del self._stale[entry]

@@ -10,7 +10,7 @@ depend on themselves, calls are followed to a limited `depth`, and deeper calls 
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from itertools import compress, count, filterfalse, repeat
 from operator import is_, itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -19,6 +19,7 @@ from ..errors import DiceError, LimitError, quote
 from ..source import Span
 from . import costs
 from .budget import Budget
+from .demand import Site
 from .distribution import Dist, rounded_down
 from .markov import Chain
 from .table import ORIGIN, SHIFT, VALUE, Table, by_origin, columns_of, extended, keys_of, taken
@@ -42,7 +43,7 @@ class Recursion:
         self._budget = budget
         self.endless: set[object] = set()  # the questions that had to be cut off
         # Odds that are incomplete because of a cut-off, each with the depth that remained when it was found.
-        self.partial: defaultdict[Hashable, dict[Any, tuple[Dist, float]]] = defaultdict(dict)
+        self.partial: defaultdict[Site, dict[Any, tuple[Dist, float]]] = defaultdict(dict)
         self.restart(math.inf)
 
     def restart(self, depth: float) -> None:
@@ -51,7 +52,7 @@ class Recursion:
         self.cuts = 0  # how often a call was cut off, or a result of a cut-off was reused
         self.failed_at = 0  # how many calls were nested when an error arose
         # The rows that are being worked out, each with the size of the batch that contains it.
-        self._open: defaultdict[Hashable, dict[Any, int]] = defaultdict(dict)
+        self._open: defaultdict[Site, dict[Any, int]] = defaultdict(dict)
 
     def nested(self, walk: Walk[list[_T]]) -> Walk[list[_T]]:
         """Runs a walk one call deeper. If the depth limit has been reached, the result is an empty list."""
@@ -76,20 +77,19 @@ class Recursion:
 
     def odds_of(
         self,
-        site: Hashable,
+        site: Site,
         keys: list[Any],
-        known: dict[Any, Dist],
         work: Callable[[list[Any]], Walk[list[Dist]]],
     ) -> Walk[dict[Any, Dist]]:
         """Finds the odds of the rows `keys` by calling `work`.
 
-        Final odds are stored in `known`. Odds that a cut-off left incomplete are returned.
+        Final odds are stored in `site.known`. Odds that a cut-off left incomplete are returned.
 
         A row that an outer batch is still working on need not be part of a cycle, since the rows of a batch
         are independent. So the row is retried in ever smaller batches, and counts as a cycle only if it
         recurs from a batch that holds no other row.
         """
-        partial, still_open = self.partial[site], self._open[site]
+        known, partial, still_open = site.known, self.partial[site], self._open[site]
         cut = (
             {key: partial[key][0] for key in partial.keys() & keys if partial[key][1] >= self.depth}
             if partial
@@ -106,7 +106,7 @@ class Recursion:
                 continue
             if still_open.get(batch[0]) == 1:
                 raise Endless
-            opened = dict.fromkeys(batch if self.depth == math.inf else (), len(batch))
+            opened = dict.fromkeys(batch if site.closes_cycles and self.depth == math.inf else (), len(batch))
             still_open.update(opened)
             cuts = self.cuts
             try:

@@ -153,7 +153,7 @@ def keys_of(budget: Budget, columns: Sequence[Column], size: int) -> Iterable[An
         if type(column[0]) is not int:
             each += max(_members(column[0]), _members(column[-1])) if size > 1 else _members(column[0])
     budget.charge((size + 8) * each >> 3 if size > 1 else 1 + each)
-    if size > _SAMPLE and (len(columns) != 1 or not kinds(columns[0]) <= {int, Truth, str}):
+    if size > _SAMPLE:
         # Many keys may share a hash, as -1 and -2 do in Python, and then a dict takes quadratic time.
         stride = max(size // _SAMPLE, 16) | 1
         sample = set(_Rows([column[::stride] for column in columns]))
@@ -236,8 +236,9 @@ def extended(budget: Budget, table: Table, slot: int, dists: Sequence[Dist]) -> 
     weights: Iterable[int] = chain.from_iterable(map(dict.values, outcomes))
     if is_scaled:
         weights = map(mul, chain.from_iterable(map(repeat, shares, counts)), weights)
-    new = list(chain.from_iterable(outcomes))
-    columns = at_rows(columns, repeated(rows, counts)) | {slot: classified(new) if total > _SAMPLE else new}
+    shared = dict(zip(map(id, outcomes), outcomes, strict=True)).values() if total > _SAMPLE else ()
+    new = type(classified(list(chain.from_iterable(shared))))(chain.from_iterable(outcomes))
+    columns = at_rows(columns, repeated(rows, counts)) | {slot: new}
     return Table(columns, list(weights), denominator)
 
 

@@ -197,7 +197,7 @@ class Walker:
         if new := list(filterfalse(known.__contains__, dict.fromkeys(keys))):
             if site.recurses:
                 work = partial(self._work, site, columns, keys)
-                cut = yield from self.recursion.odds_of(site, new, known, work)
+                cut = yield from self.recursion.odds_of(site, new, work)
             else:
                 known.update(zip(new, (yield from self._work(site, columns, keys, new)), strict=True))
         dists = [cut.get(key) or known[key] for key in keys] if cut else taken(known, keys)

@@ -102,7 +102,7 @@ def test_the_short_cuts_for_large_tables_give_the_odds_of_the_roller(text):
     with (
         patch.object(costs, "FEW_ROWS", 1),
         patch.object(table, "_SAMPLE", 2),
-        patch.multiple(columns, _WORTH_A_NEED=1, _MANY=2),
+        patch.object(columns, "_MANY", 2),
     ):
         test_the_odds_are_those_of_the_roller.hypothesis.inner_test(text)
 

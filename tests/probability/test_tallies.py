@@ -9,7 +9,7 @@ import dicelang
 from dicelang.probability.bodies import Bodies
 from dicelang.probability.budget import Budget, TooCostly
 from dicelang.probability.demand import Demand
-from dicelang.probability.needs import PLAIN
+from dicelang.probability.needs import NOTHING, PLAIN
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,10 @@ def test_an_analysis_that_was_given_up_still_finds_what_is_read():
     main = dicelang.compile(text)._main
     for steps in range(0, 3000, 50):
         bodies = Bodies(Budget(dicelang.Limits(), {}, None), False)
-        body, demand = bodies.entry(main), Demand(bodies)
+        demand = Demand(bodies)
         with suppress(TooCostly), bodies.budget.at_most(steps):
-            demand.bindings(body, PLAIN)
-        call = body.result.arguments[0]
-        need = demand.of_parts(body.result, PLAIN)[0]
-        assert demand.of_parts(call, need) == Demand(bodies).of_parts(call, need)
+            demand.body(main, (), PLAIN)
+        calls = [each.body(main, (), PLAIN).parts[-1].parts[0] for each in (demand, Demand(bodies))]
+        assert (
+            [part.need for part in calls[0].parts] == [part.need for part in calls[1].parts] != [NOTHING] * 2
+        )
