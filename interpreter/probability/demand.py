@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any, assert_never
 
 from .. import ir
+from ..builtins.functions import FUNCTIONS
 from ..builtins.modifiers import Plan
 from ..builtins.operators import AS_NUMBER, NEGATE, VERSUS, Comparison, Product, Sum
 from ..builtins.registry import Operation, Reads
@@ -24,6 +25,7 @@ from .needs import (
     PLAIN,
     STAND_INS,
     TRUTH,
+    Asked,
     Deferred,
     Formula,
     Need,
@@ -41,6 +43,7 @@ from .needs import (
     need_for,
     of_field,
     substituted,
+    through,
     union,
     union_of,
     unknown,
@@ -59,6 +62,7 @@ _AS_DECLARED = {
     Reads.PLAIN: PLAIN,
     Reads.ALL: ALL,
 }
+_SIZE = through(Asked(FUNCTIONS["len"]), NUMBER, NOTHING)
 _FLAT = ("number", "text", "truth", "dice")
 
 
@@ -112,7 +116,9 @@ def of_arguments(
         source = _each_of_them(subset, arguments[0].kind)._replace(
             or_list=subset.or_list or not subset.tells_dice
         )
-        return [source._replace(looks=looks_of(subset)) if need.options else source, NUMBER][: len(arguments)]
+        return [source._replace(looks=looks_of(subset, _SIZE)) if need.options else source, NUMBER][
+            : len(arguments)
+        ]
     if operation.reads[0] is Reads.SEARCHED:
         return _searched(budget, node, formula)
     if operation.reads[0] is Reads.PAIRED:
@@ -157,6 +163,8 @@ def _as_term(need: Need, kind: str | None = None) -> Need:
     """
     if need.whole or need.dropped:
         return ALL
+    if kind == "list" and (looks := looks_of(need)):
+        return as_members(need)._replace(looks=looks)
     fields = frozenset([(name, _as_term(field)) for name, field in need.fields])
     term = Need(number=True, plain=need.plain, truth=need.truth, as_list=kind not in _FLAT, fields=fields)
     if not (need.listed or need.queries):

@@ -39,10 +39,19 @@ Query = Plan | Asked  # a pure function of a whole list or of dice
 
 
 class Look(NamedTuple):
-    """A query that reads each member of a list by itself, or a comprehension over the list's `sets`."""
+    """A query that does not depend on the order of a list, or a comprehension over the list's `sets`."""
 
     query: Query
     of_sets: bool = False
+
+    @property
+    def ignores_repeats(self) -> bool:
+        if isinstance(self.query, Plan):
+            return False
+        operation = self.query.operation
+        if walk := operation.fold or operation.grouping:
+            return not walk.reads_counts
+        return operation.picks_highest is not None or operation.reads[0] in (Reads.SEARCHED, Reads.KIND)
 
 
 class Order(IntEnum):
@@ -109,9 +118,12 @@ class Need(NamedTuple):
         """Whether the reads can distinguish dice from a plain list of the dice's values."""
         if self.number or self.truth or self.kind or self.plain or self.whole or self.deferred:
             return True
-        if self.fields not in (NOTHING.fields, STAND_INS.fields):
-            return True
-        return not all([members_answer(query) for query, _ in self.queries])
+        return self.has_fields or not all([members_answer(query) for query, _ in self.queries])
+
+    @property
+    def has_fields(self) -> bool:
+        """Whether fields are read, other than those that stand in for a number under `max` or `min`."""
+        return self.fields not in (NOTHING.fields, STAND_INS.fields)
 
     @property
     def only_members(self) -> bool:
@@ -216,9 +228,9 @@ def union(first: Need, second: Need) -> Need:
 
 def looks_of(*needs: Need) -> frozenset[Look]:
     """The looks through which alone the needs read members. There are none if members are read otherwise."""
-    looks = {Look(Asked(FUNCTIONS["len"]))}
+    looks = {Look(Asked(FUNCTIONS["kind"]))}  # it reads no member, and keeps the set from being empty
     for need in needs:
-        is_opaque = need.number or need.plain or need.dropped or need.fields or has_deferred(need)
+        is_opaque = need.number or need.plain or need.dropped or need.has_fields or has_deferred(need)
         if is_opaque or ((need.listed or need.whole) and not need.looks):
             return frozenset()
         looks |= need.looks
@@ -232,7 +244,9 @@ def looks_of(*needs: Need) -> frozenset[Look]:
                     return frozenset()
                 looks.update([Look(comprehension, of_sets=True) for comprehension, _ in answer.queries])
                 continue
-            elif not (query.operation.reads[0] in (Reads.SIZE, Reads.SEARCHED) or _is_for(query)):
+            elif not (
+                query.operation.reads[0] is Reads.SIZE or _is_for(query) or Look(query).ignores_repeats
+            ):
                 return frozenset()
             looks.add(Look(query))
     return frozenset(looks)

@@ -17,6 +17,7 @@ from ..builtins.dice import Dice, DieType, Memo, Row
 from ..builtins.modifiers import Plan
 from ..builtins.operators import commute
 from ..builtins.registry import Operation, Reads, rank
+from ..builtins.structures import SLICE
 from ..errors import Code, DiceError, LimitError, RollError
 from ..ir import Expression
 from ..limits import Meter
@@ -206,7 +207,7 @@ def is_query(operation: Operation, arity: int) -> bool:
     if operation.picks_highest is not None or type(operation) is SumOfPlaces:
         return arity == 1
     if operation.reads[0] is Reads.MEMBERS:
-        return type(operation) is Comprehension or operation is AT_EACH
+        return type(operation) is Comprehension or operation in (AT_EACH, SLICE)
     return operation.reads[0] not in (*_SCALAR_READS, Reads.JOINED, Reads.PAIRED, Reads.SIFTED, Reads.SUBSETS)
 
 
@@ -344,9 +345,9 @@ class Projector(dict[Need, Project]):
             return [0] * len(column)
         if need == ALL or ((found := kinds(column)) <= _AS_THEY_ARE and need != KIND):
             return column
-        if found == {Summary} and (made := self._summaries.get((column[0].kind, need))) is not None:
-            if set(map(attrgetter("places"), column)) == {made.places}:  # they were made for this need
-                return column
+        made = self._summaries.get((column[0].kind, need)) if found == {Summary} else None
+        if made is not None and set(map(attrgetter("places"), column)) == {made.places}:
+            return column  # they were made for this need
         if found == {Dice} and need.scalar:
             return list(map(attrgetter("total"), column))
         if found != {tuple} or len(column[0]) > 8 or kinds(column[-1]) != {int}:  # such values hash slowly

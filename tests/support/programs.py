@@ -53,6 +53,7 @@ _RULES = {
     "swing": "rule swing = match 1d8 { 1: -swing, 2: 2 - swing, else: 1d2 }",
     "climb": "rule climb(n) = if n > 2 or n < 0 then 0 else match 1d8 { 1: 1 + climb(n - 1), "
     "2: climb(2 - n), 3: 2 + climb(n + 1), else: n }",
+    "combo": "rule combo = match 1d6 { 6: 1d2 + combo, 1: 0, else: 1d3 }",
     "rounds": "rule rounds = 1 + (if 1d6 > 1 then 0 else rounds)",
     "press": "rule press(n) = (choose go in [false, true]; "
     "if go and abs(n) < 2 then press(n + d{-1, 2}) else n)",
@@ -104,6 +105,15 @@ _FORMS = {
         sum([at(<sorted>, i) for i in [1, -1, 2]])
         (let s = <sorted>; at(s, 1) + at(s, -1) + at(s, 2))
         (let s = <sorted>; sum([2 * at(s, i) for i in 1..two]))
+        (let s = <pool>; max(s) - min(s))
+        (let s = <sorted>; at(s, -1) - at(s, 2) + min(s))
+        (let s = <sorted>; sum(s[<place>..<place>]) + len(s[2..-1]))
+        max([x for x in <pool> if x > 1] + [x - 1 for x in <pool>] + [0])
+        (let h = <pool>; longest_run([0] + sorted(h)) + (2 in join(h, 2d3)))
+        (let r = <pool>; ((r count >=2) > 1) + 2 * (max(r) >= 3) + 4 * (sum(r) < <size>))
+        (choose k in subsets(3d4); <tallied>)
+        (choose k in subsets(<pool>, 2) for <end>; <tallied>)
+        (3d{1, 2, 4, 7} keep 2 <compare> 5) + (3d4 explode once keep 2 >= 7)
         max(without(<pool>, <pool>))
         sum(without(<pool>, <pool>) <select>)
         at(sorted(without(<pool>, <pool>)), <place>)
@@ -118,6 +128,7 @@ _FORMS = {
         swing
         climb(1d2)
         1 - rounds
+        combo
         len(runs(<list>))
         at(runs(<dice>), <place>).high
         sum([p.first > p.second for p in pairs(<list>, <list>)])
@@ -214,6 +225,7 @@ _FORMS = {
         for x in <list> { hp += x; <inner> }
         for x in <dice> { if x <compare> 2 { break }; hp += x }
         for x in sorted(<dice>) { hp = 2 * hp + x }
+        for x in reversed(sorted(4d{1, 1, 2, 5})) { hp = (3 * hp + x) % 7 }
         for p in pairs(<dice>, 2d2) { if p.first > p.second { hp += 1 } else { break } }
         for x in 1..2 { <inner>; if <truth> { <inner>; break } }
         for x in bag { bag += [x]; match 1d2 { 1: break, 2: hp -= x } }
@@ -262,6 +274,7 @@ _FORMS = {
         without(<dice>, <list>)
         at(subsets(<dice>, <size>), <place>)
         (<scored>)d2
+        (1d3 - 1)d3 succ <test>
         counted(<dice>)
         same(<dice>)
         best(<dice>)
@@ -418,6 +431,12 @@ _FORMS = {
         sorted(<pool>)
         reversed(sorted(<pool>))
     """,
+    "tallied": """
+        join(k, (3 - min(len(k), 3))d4) count <test>
+        len([x for x in join(k, 1d4) if x <compare> 2]) - len(k) / 2
+        sum([s.count * s.count for s in sets(join(k, 1d4)) if s.face <= 2 and s.count > 1]) - len(k)
+        max(join(k, 1d3)) - (4 in k)
+    """,
     "select": """
         keep <end> <size>
         drop <end> <size>
@@ -472,7 +491,17 @@ _DICE = [
     "2d4",
 ]
 _KINDS = ["number", "number", "truth", "dice", "dice", "list", "check", "record", "records", "text", "words"]
-_ALWAYS_WRITTEN_OUT = ("pool", "sorted", "mixed", "select", "late", "follow_up", "modifier", "rule")
+_ALWAYS_WRITTEN_OUT = (
+    "pool",
+    "sorted",
+    "mixed",
+    "tallied",
+    "select",
+    "late",
+    "follow_up",
+    "modifier",
+    "rule",
+)
 
 
 class _Writer:

@@ -18,6 +18,7 @@ from ...builtins.functions import FUNCTIONS
 from ...builtins.modifiers import Plan, Selection, window
 from ...builtins.operators import equal
 from ...builtins.registry import Fold, Grouping, Reads, rank
+from ...builtins.structures import SLICE
 from ...errors import RollError
 from ...values import FALSE, TRUE, Number, Record, Value, countable, holds, number, simplest
 from .. import costs
@@ -29,6 +30,7 @@ from ..table import Column, taken
 from .statistics import (
     ABSENT,
     ANY,
+    DISTINCT,
     HIGHEST,
     LOWEST,
     MULTISET,
@@ -282,7 +284,7 @@ class Reader:
                 return self._summary(view, need)
         except NoClosedForm:
             del self.statistics[before:]
-        members = self._members(view, as_members(need))
+        members = self._members(view, as_members(need)._replace(looks=need.looks))
         return lambda figures: self.project.column(need, members(figures))
 
     def _summary(self, view: View, need: Need) -> Build:
@@ -291,7 +293,7 @@ class Reader:
         members = _each(_BLANK, lambda _: None)
         if need.listed:
             order = Order.FULL if need.order == Order.FULL else Order.FREE
-            members = self._members(view, Need(each=need.each, order=order))
+            members = self._members(view, Need(each=need.each, order=order, looks=need.looks))
         if need.only_members:
             return members
         summaries, asked = self.project.summaries(view.kind, need)
@@ -311,6 +313,11 @@ class Reader:
             raise NoClosedForm
         if not (is_sorted := view.order in ("ascending", "descending")) and need.order == Order.FULL:
             raise NoClosedForm
+        fold = DISTINCT if need.looks and all([look.ignores_repeats for look in need.looks]) else MULTISET
+        ends = {cast(Asked, look.query).operation.picks_highest for look in need.looks if fold is DISTINCT}
+        if len(need.looks) == len(ends) == 2:  # apart from the kind, only one extreme is read
+            best = self._figure(view, view.measure().then(as_summand), HIGHEST if True in ends else LOWEST)
+            return _each(best, lambda one: () if one is None else (one,))
         codes: dict[Value, int] = {}  # each member gets an integer code, since integers can always be sorted
 
         def code(budget: Budget, member: Value) -> int:
@@ -321,8 +328,8 @@ class Reader:
             return codes.setdefault(member, len(codes))
 
         if view.kind == "dice" and self.traits.alike and not (view.members or need.each in (NOTHING, KIND)):
-            return self._figure(view, view.measure(), MULTISET)  # numbers need no codes
-        multiset = self._figure(view, view.measure().then(code), MULTISET)
+            return self._figure(view, view.measure(), fold)  # numbers need no codes
+        multiset = self._figure(view, view.measure().then(code), fold)
 
         def build(figures: Sequence[Column]) -> Column:
             self.budget.charge(costs.MEMBER * sum(map(len, multiset(figures))))
@@ -403,6 +410,8 @@ class Reader:
                 return _each(self._figure(view, same, ANY), lambda some: project(TRUE if some else FALSE))
             case Reads.MEMBERS if operation is AT_EACH:
                 return self._value(self._picked(view, query.others[0]), need)
+            case Reads.MEMBERS if operation is SLICE:
+                return self._value(self._sliced(view, *query.others), need)
             case Reads.NUMBERS if isinstance(operation, TakenFrom):
                 return self._left_of(view, operation, project)
             case Reads.NUMBERS if operation.grouping and not view.grouped:
@@ -458,11 +467,26 @@ class Reader:
         first, end = window(view.selections, self.traits.fewest)
         if view.order not in ("ascending", "descending") or view.filtered or type(places) is not tuple:
             raise NoClosedForm
-        if not all([0 < abs(place) <= end - first for place in places]):
+        if not all([type(place) is int and 0 < abs(place) <= end - first for place in places]):
             raise NoClosedForm  # the fault is found by enumerating
         from_top = [place if view.order == "descending" else -place for place in places]
         picks = tuple([place - (place > 0) for place in from_top])
         return view.selecting(view.rank())._replace(order=None, picks=picks)
+
+    def _sliced(self, view: View, first: Value, last: Value) -> View:
+        """The view of `xs[first..last]`. A place below 0 counts from the back."""
+        self._picked(view, (first, last))  # both places must be there
+        start, end = window(view.selections, self.traits.fewest)
+        if first < 0 < last or first % (end - start + 1) > last % (end - start + 1):
+            raise NoClosedForm
+        front = view.order == "descending"
+        before = Selection(False, front, first - 1) if first > 0 else Selection(True, not front, -first)
+        after = (
+            Selection(True, front, last - first + 1)
+            if first * last > 0
+            else Selection(False, not front, -last - 1)
+        )
+        return view.selecting(view.rank(), before, after)
 
     def _sum_of_places(self, view: View, operation: SumOfPlaces) -> Build:
         if operation.reads[0] is Reads.NUMBER:
@@ -508,6 +532,8 @@ def _stand_ins(budget: Budget, looks: frozenset[Look]) -> Callable[[Value, None]
     def seen(look: Look, face: int) -> Value:
         if look.of_sets:  # the set has no count, so a comprehension that reads the count fails
             return look.query.apply(budget, (Record(face=face),)) and face
+        if isinstance(look.query, Asked) and look.query.operation.reads[0] is Reads.NUMBERS:
+            return face  # runs depend on which faces are neighbours
         answer = look.query.apply(budget, (face,))
         return answer.total if isinstance(look.query, Plan) else answer
 

@@ -106,6 +106,7 @@ LOWEST = Fold(
     None, lambda best, worth, _: worth if best is None or worth < best else best, reads_counts=False
 )
 ANY = Fold(0, lambda some, worth, _: some or worth, reads_counts=False, is_final=bool)
+DISTINCT = Fold((), lambda held, worth, _: tuple(sorted({worth, *held})), reads_counts=False)
 MULTISET = Fold((), lambda held, worth, count: tuple(sorted((worth,) * count + held)), lossless=True)
 
 
