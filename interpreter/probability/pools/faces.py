@@ -5,7 +5,7 @@ It stops as soon as the dice that are left can change only plain sums.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, groupby, repeat
 from operator import call, itemgetter, lshift, mul, sub
 from typing import Any, NamedTuple, TypeAlias
@@ -206,6 +206,10 @@ class _Packed:
             t: [t.low * t.read[-1] + at // stride % (t.span + 1) for at in range(self.size)]
             for t, stride in self._strides.items()
         }
+        if self.size == 1:  # every packed sum is a constant
+            others: Iterator[Any] = zip(*figures, strict=True)
+            columns = [sums[t] * len(figures) if t in sums else next(others, ()) for t in self.tracks]
+            return dict(zip(zip(*columns, strict=True), figures.values(), strict=True))
         found: dict[Value, int] = {}
         for key, whole in figures.items():
             others, weights = iter(key), unpack(whole, self.width)
