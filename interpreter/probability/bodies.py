@@ -1,6 +1,7 @@
 """Prepares bodies for the walker: inlines a roll that is used once, and hoists its operands into `let`s."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -30,6 +31,7 @@ class Bodies:
         self.random = ir.ROLLS | ir.READS_INPUTS * inputs_roll
         self.recursing = ir.NESTS | ir.LOOPS | ir.READS_INPUTS * inputs_roll
         self._tail_calls: dict[Expression, frozenset[ir.Procedure]] = {}
+        self._totals: dict[ir.Choose, int | None] = {}
         self._temporaries = count(FIRST_TEMPORARY)
         self._entries: dict[tuple[ir.Procedure, tuple[int, ...]], Expression] = {}
         self._pure: dict[Expression, tuple[Callable[[Any, Any], Value], int]] = {}
@@ -196,6 +198,45 @@ class Bodies:
                     waiting.append(ir.children(part)[place])
             self._tail_calls[node] = frozenset([r for r in rules if r.recursive and type(r) is not BlockRule])
         return self._tail_calls[node]
+
+    def running_total(self, node: ir.Choose) -> int | None:
+        """A slot that is only added to after the choice and is then the result, so it sways no choice."""
+        if node not in self._totals:
+            self._totals[node] = next(filter(partial(self._only_adds_to, node), ir.free_slots(node)), None)
+        return self._totals[node]
+
+    def _only_adds_to(self, first: Expression, slot: int) -> bool:
+        # Each node comes with the slots that hold the total so far, and must give that total plus some more.
+        waiting, seen = [(first, frozenset([slot]))], set[object]()
+        for node, totals in waiting:
+            self.budget.charge(costs.PREPARING_A_NODE)
+            parts = ir.children(node)
+            reading = [at for at, part in enumerate(parts) if not totals.isdisjoint(ir.free_slots(part))]
+            match node:
+                case ir.Local() if node.slot in totals:
+                    continue
+                case ir.Block():
+                    for let in node.lets:
+                        is_total = not totals.isdisjoint(ir.free_slots(let.value))
+                        waiting += [(let.value, totals)] * is_total
+                        totals = totals | {let.slot} if is_total else totals - {let.slot}
+                    reading = [-1]
+                case ir.If() if all([at % 2 or at == len(parts) - 1 for at in reading]):
+                    reading = [*range(1, len(parts), 2), -1]
+                case ir.Apply(operation=Sum(signs=signs)) if len(reading) == 1 == (1, *signs)[reading[0]]:
+                    pass
+                case ir.Choose() | ir.Label() if reading == [len(parts) - 1] and not getattr(
+                    node, "goal", ()
+                ):
+                    pass
+                case ir.Call() if reading:
+                    called = self.entry(node.rule, node.slots), frozenset([node.slots[at] for at in reading])
+                    waiting += {called} - seen
+                    seen.add(called)
+                case _:
+                    return False
+            waiting += [(parts[at], totals) for at in reading]
+        return True
 
     def tail_operand(self, node: Expression) -> int | None:
         """For `not`, `-` or a sum of numbers: the index of the operand to treat as the tail call, if any."""

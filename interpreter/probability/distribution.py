@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, compress, count, pairwise, product, repeat
 from struct import iter_unpack
 from typing import NamedTuple
 
+from ..builtins.operators import add
 from ..deadline import check_time_for
 from ..values import Value
 from . import costs
@@ -207,6 +209,13 @@ def convolve(budget: Budget, first: Dist, second: Dist) -> Dist:
             weights[value + shift] = weights.get(value + shift, 0) + weight * share
         budget.charge(pair_cost // len(second.weights) + costs.MEMBER * (len(weights) - before))
     return Dist(weights, denominator)
+
+
+def added(budget: Budget, first: Dist, second: Dist) -> Dist:
+    """The sum of two independent numbers, which may be fractions or large."""
+    if all([type(n) is int and abs(n) < budget.small for n in chain(first.weights, second.weights)]):
+        return convolve(budget, first, second)
+    return joint(budget, [first, second], partial(add, budget), costs.OPERATION)
 
 
 def power(budget: Budget, die: Dist, count: int) -> Dist:

@@ -15,11 +15,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import product
+from operator import eq, ne
 from typing import Any, cast
 
 from .. import ir
 from ..builtins.functions import FUNCTIONS
-from ..builtins.operators import chain
+from ..builtins.operators import Product, Sum, chain
 from ..builtins.registry import Operation, Reads, rank
 from ..builtins.structures import RANGE
 from ..errors import DiceError
@@ -121,11 +122,24 @@ _END = Operation("for", _end, (Reads.ALL,), "number")
 _MEMBER = Operation("for", lambda meter, stream, cursor: stream.member(cursor), (Reads.ALL,))
 
 
-def are_alike_numbers(node: Expression) -> bool:
-    """Whether the node's members are independent, identically distributed numbers."""
+def _are_alike(node: Expression, member_kinds: Sequence[str]) -> bool:
+    """Whether the node's members are independent, identically distributed, and of one of these kinds."""
     if type(node) is ir.Repeat:
-        return node.word == "times" and node.attempt.kind == "number" and bool(ir.effects(node) & ir.ROLLS)
+        return (
+            node.word == "times" and node.attempt.kind in member_kinds and bool(ir.effects(node) & ir.ROLLS)
+        )
     return type(node) is ir.DiceTerm and node.kind == "dice" and node.notation.modifiers.keeps_dice_apart
+
+
+def _is_read_as_a_number(nodes: Sequence[Expression], slot: int) -> bool:
+    """Whether the slot is used only in arithmetic and comparisons, where dice stand for their total."""
+    users = [node for node in nodes for part in node.children if type(part) is ir.Local and part.slot == slot]
+    return all(
+        type(user) is ir.Apply
+        and (type(user.operation) in (Sum, Product) or user.operation.compares)
+        and (user.operation.compares not in (eq, ne) or "number" in [part.kind for part in user.arguments])
+        for user in users
+    )
 
 
 def _pools(source: Expression) -> tuple[Sequence[Expression], int]:
@@ -172,7 +186,9 @@ def streamed_lets(flow: ir.Flow) -> Iterator[tuple[int, list[ir.Let]]]:
                 pools, order = _pools(source)
                 # A flow with a choice is not streamed: a roll may ask for advice in mid-loop, and would then
                 # supply a real list instead of a stream.
-                if not (pools and all(map(are_alike_numbers, pools))) or ir.Choose in map(type, nodes):
+                as_totals = len(pools) == 1 and _is_read_as_a_number(nodes, member.slot)
+                are_alike = [_are_alike(pool, ["number", "dice"][: 1 + as_totals]) for pool in pools]
+                if not (pools and all(are_alike)) or ir.Choose in map(type, nodes):
                     continue
                 steps, stream = [], ir.Local(span, items.slot, None)
                 for side, slot in enumerate([_FIRST_SPARE_SLOT + place.slot, place.slot][-len(pools) :]):

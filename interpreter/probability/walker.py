@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from itertools import filterfalse, repeat
+from itertools import count, filterfalse, repeat
 from operator import add, mul, neg, not_
 from typing import Any, cast
 
@@ -22,10 +22,10 @@ from . import costs
 from .bodies import FIRST_TEMPORARY
 from .columns import Evaluator, mask_of
 from .demand import Demand, Site, Uses
-from .distribution import Dist, certain
+from .distribution import Dist, added, certain
 from .loops import Point, Recursion, StateGraph, Stops, Walk, blamed_on_loop
 from .markov import LONGEST_STEP
-from .needs import Need, blame, has_deferred, resolved, slots_of
+from .needs import NUMBER, Need, blame, has_deferred, resolved, slots_of
 from .rewriting import BlockRule, Loop
 from .summaries import Summary
 from .table import (
@@ -38,9 +38,11 @@ from .table import (
     Columns,
     Same,
     Table,
+    at_rows,
     by_origin,
     columns_of,
     extended,
+    first_rows,
     keys_of,
     kinds,
     merged,
@@ -67,7 +69,7 @@ def with_witness(error: DiceError, witness: Witness) -> DiceError:
 
 
 class NoTailCall(Exception):
-    """A call under a sum or `not` was treated as a tail call, but the operands are not numbers or truths."""
+    """A sum or a `not` was put off until after a call or a choice, but must be worked out in its place."""
 
 
 class Pass:
@@ -108,7 +110,7 @@ class Walker:
     # Among the options whose mean has not settled, the least unresolved probability, and that option's
     # choice.
     doubt: tuple[Fraction, ir.Choose] | None = None
-    puts_off = True  # whether a call under a sum or a `not` counts as a tail call
+    puts_off = True  # whether a sum or a `not` may be put off until after a call or a choice
 
     def __init__(self, demand: Demand, visit: Visit) -> None:
         self.demand, self.bodies, self.budget, self._visit = demand, demand.bodies, demand.budget, visit
@@ -315,8 +317,29 @@ class Walker:
         elif run.stops is not None and self.puts_off and (at := self.bodies.tail_operand(node)) is not None:
             yield from self._put_off(site, at, table, run)
         elif (table := self._merged(table, site.uses, run, site, 0)) is not _STOPPED:
-            table = yield from self._bind(self._last_slot(site, table, run), site, table, run, ())
+            total = self.bodies.running_total(node) if type(node) is ir.Choose and self.puts_off else None
+            if total is not None and kinds(table.columns[total]) == {int} and any(table.columns[total]):
+                table = yield from self._added_afterwards(total, site, table)
+            else:
+                table = yield from self._bind(self._last_slot(site, table, run), site, table, run, ())
             self._finish(site, table, run)
+
+    def _added_afterwards(self, total: int, site: Site, table: Table) -> Walk[Table]:
+        """Plays a choice once for all the values of a running total, from 0, and then adds those values."""
+        budget, size = self.budget, len(table.weights)
+        columns = table.columns | {total: Same([0] * size)}
+        firsts, rows = first_rows(budget, columns.values(), size)
+        starts = {ORIGIN: taken(dict(zip(rows, count())), firsts), VALUE: table.columns[total]}
+        earlier = by_origin(budget, [Table(starts, table.weights, table.denominator)], len(rows))
+        table = Table(at_rows(columns, rows), [1] * len(rows))
+        try:
+            later = yield from self.distributions(
+                self.demand.site(site.node, NUMBER), table.columns, len(rows)
+            )
+        except RollError:
+            raise NoTailCall from None  # the retry reports the error with the true total
+        sums = [self.project.dist(site.need, added(budget, *two)) for two in zip(earlier, later, strict=True)]
+        return extended(budget, table.carrying({}), VALUE, sums)
 
     def _has_alike_questions(self, site: Site, table: Table, run: Pass) -> bool:
         """Whether no die has fallen yet, and most rows now agree on all that the site reads.
