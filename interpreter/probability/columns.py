@@ -123,7 +123,9 @@ class Evaluator:
             return None
         rows, spread = sharing
         few = classified(self._values(site, at_rows({s: columns[s] for s in site.slots}, rows), len(rows)))
-        found = type(few)(spread(dict(zip(rows, few, strict=True))))
+        # Equal lists become one object, which makes them quick to compare.
+        ones = map({}.setdefault, few, few) if type(few) is NumberLists else few
+        found = type(few)(spread(dict(zip(rows, ones, strict=True))))
         known[frozenset([id(found)])] = found, sharing
         return found
 

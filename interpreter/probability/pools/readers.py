@@ -23,7 +23,19 @@ from ...errors import RollError
 from ...values import FALSE, TRUE, Number, Record, Value, countable, holds, number, simplest
 from .. import costs
 from ..budget import Budget, Remembered
-from ..needs import KIND, NOTHING, Asked, Look, MergeStruckFaces, Need, Order, Query, as_members, field_need
+from ..needs import (
+    KIND,
+    NOTHING,
+    UNLIMITED,
+    Asked,
+    Look,
+    MergeStruckFaces,
+    Need,
+    Order,
+    Query,
+    as_members,
+    field_need,
+)
 from ..rewriting import AT_EACH, WITH_SIDES, SumOfPlaces, TakenFrom
 from ..summaries import Comprehension, Projector, answer_or_failure
 from ..table import Column, taken
@@ -202,6 +214,14 @@ def _each(build: Build, function: Callable[[Value], Value]) -> Build:
     return lambda figures: taken(Remembered(function), build(figures))
 
 
+def _clamped(totals: Column, low: float, high: float) -> Column:
+    """Merges the totals at or beyond each limit into the nearest of them, so an error names a true total."""
+    distinct = set(totals)
+    low = max([total for total in distinct if total <= low], default=low)
+    high = min([total for total in distinct if total >= high], default=high)
+    return taken({total: min(max(total, low), high) for total in distinct}, totals)
+
+
 def _together(*builds: Build) -> Build:
     return lambda figures: list(zip(*[build(figures) for build in builds], strict=True))
 
@@ -231,7 +251,8 @@ class Reader:
         if view.grouped:
             return self._figure(view, worth, SUM)
         statistic = Statistic(worth._replace(absent=0), view.ranks, view.selections, picks=view.picks)
-        return self._figure_of(statistic._replace(cap=need.clamp[1]))
+        total = self._figure_of(statistic._replace(cap=need.clamp[1]))
+        return total if need.clamp == UNLIMITED else lambda figures: _clamped(total(figures), *need.clamp)
 
     def _figure(self, view: View, worth: Measure, fold: Fold, *, sized: bool = False) -> Build:
         """With `sized`, the fold is given each group's size with its worth."""
