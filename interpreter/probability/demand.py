@@ -1,18 +1,19 @@
 """Works backwards from what is read of a node's value to what is read of each name in it."""
 
+import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, assert_never
 
 from .. import ir
 from ..builtins.functions import FUNCTIONS
-from ..builtins.modifiers import Plan
+from ..builtins.modifiers import Notation, Plan, Score
 from ..builtins.operators import AS_NUMBER, NEGATE, VERSUS, Comparison, Product, Sum
 from ..builtins.registry import Operation, Reads
 from ..builtins.structures import INDEX, LIST, RANGE, REPLACE, FieldOf, RecordOf
 from ..ir import Expression, children
 from ..limits import Meter
-from ..values import Value
+from ..values import SMALL, Value
 from . import costs
 from .bodies import Bodies
 from .budget import Budget
@@ -86,6 +87,13 @@ def of_arguments(
         ]
     if operation.compares and type(bound := arguments[1]) is ir.Const and type(bound.value) is int:
         return [compared_with_number(bound.value), NUMBER]
+    if (
+        type(operation) is Sum
+        and node.kind == "number"
+        and need.clamp[1] < math.inf
+        and -1 not in operation.signs
+    ):
+        return _capped_terms(list(map(_least, arguments)), need.clamp[1])
     if operation.reads == (Reads.NUMBER,) and node.kind in ("number", "truth") and len(arguments) > 1:
         return [NUMBER] * len(arguments)
     if isinstance(operation, FieldOf):
@@ -143,6 +151,29 @@ def of_arguments(
             asked = union(asked, STAND_INS)  # `max(x)` takes a record that stands in for a number
         needs[0] = union(asked, _of_members(operation, need))
     return [found or _of_members(operation, need)._replace(listed=True) for found in needs]
+
+
+def _least(node: Expression) -> float:
+    """A number that the node's value is never below."""
+    match node:
+        case ir.Const(value=int(number)) if -SMALL < number < SMALL:
+            return number
+        case ir.Label():
+            return _least(node.children[0])
+        case ir.Modify(modifiers=run) | ir.DiceTerm(notation=Notation(modifiers=run)):
+            if min([shape.points for shape, *_ in run.written if type(shape) is Score], default=-1) >= 0:
+                return 0
+    return -math.inf
+
+
+def _capped_terms(leasts: list[float], cap: float) -> list[Need]:
+    """The needs of terms that are never below `leasts`, if all their totals from `cap` up are alike."""
+    room = cap - sum(filter(math.isfinite, leasts))
+    if unbounded := leasts.count(-math.inf):
+        caps = [room if unbounded == 1 and least == -math.inf else math.inf for least in leasts]
+    else:
+        caps = [least + max(room, 0) for least in leasts]
+    return [Need(number=True, limits=(-math.inf, own)) if own < math.inf else NUMBER for own in caps]
 
 
 def _replaced(node: ir.Apply, need: Need) -> list[Need] | None:
