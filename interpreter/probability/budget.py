@@ -100,12 +100,13 @@ class Budget(Run):
             raise exceeded(self.limits, self.limit)
 
     def charge(self, steps: int) -> None:
-        if steps > self.steps:
-            self.foresee(steps)
-            check_time_for(steps)
+        if steps <= self.steps:
+            self.steps -= steps
+            return
+        self.foresee(steps)
+        check_time_for(steps)
         self.steps -= steps
-        if self.steps < 0:
-            self.run_out()
+        self.run_out()
 
     def meet_huge(self, number: object) -> None:
         """Charges more for each new huge number, since a dict takes quadratic time on colliding hashes."""
