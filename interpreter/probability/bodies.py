@@ -56,7 +56,9 @@ class Bodies:
 
     def alone(self, node: Expression) -> Expression:
         """Prepares a single node as `entry` prepares a body: a choice, `chance` or `mean` met in a roll."""
-        return self._hoisted(self._inlined(rewritten(node)))
+        if type(node := self._inlined(rewritten(node))) is ir.Choose:  # its options have been rolled already
+            return ir.with_children(node, [node.options, self._hoisted(node.rest)])
+        return self._hoisted(node)
 
     def pure(self, node: Expression) -> tuple[Callable[[Any, Any], Value], int]:
         """The closure for a node in which no die falls, and its cost."""

@@ -14,7 +14,7 @@ from .. import ir
 from ..builtins.dice import Dice
 from ..builtins.modifiers import Plan
 from ..builtins.operators import NOT
-from ..builtins.registry import Operation
+from ..builtins.registry import Operation, Reads
 from ..builtins.structures import LIST
 from ..errors import DiceError
 from ..runtime.state import holds_at
@@ -294,6 +294,8 @@ class Evaluator:
             found = len(others) + 1 == len(operands) and stored_answers(Asked(operation, others), operands[0])
             if found:
                 return found
+        if need.options and operation.reads[0] is Reads.SUBSETS and type(operands[0]) is not NumberLists:
+            self.project.check_order_is_kept(operands[0])
         if size < costs.FEW_ROWS:
             if type(first) is int and operation.gives != "list" and operation.reads[0] in kernels.NUMERIC:
                 budget.charge(size * operation.cost)  # recomputing arithmetic is quicker than caching it

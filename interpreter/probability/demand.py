@@ -45,10 +45,10 @@ from .needs import (
     of_field,
     substituted,
     through,
+    unclamped,
     union,
     union_of,
     unknown,
-    unlimited,
     widened,
     without_deferred,
 )
@@ -121,12 +121,11 @@ def of_arguments(
         return [Need(listed=True, each=member), *[NUMBER] * (len(arguments) - 1)]
     if operation.reads[0] is Reads.SUBSETS:
         subset = without_deferred(members_of(need).each or NOTHING)
-        source = _each_of_them(subset, arguments[0].kind)._replace(
-            or_list=subset.or_list or not subset.tells_dice
-        )
-        return [source._replace(looks=looks_of(subset, _SIZE)) if need.options else source, NUMBER][
-            : len(arguments)
-        ]
+        source = _each_of_them(subset, arguments[0].kind)
+        source = source._replace(takes_list=subset.takes_list or not subset.tells_dice)
+        if len(arguments) > 1:  # the subsets of one size could all be merged, and then would seem no choice
+            return [source, NUMBER]
+        return [source._replace(looks=looks_of(subset, _SIZE)) if need.options else source]
     if operation.reads[0] is Reads.SEARCHED:
         return _searched(budget, node, formula)
     if operation.reads[0] is Reads.PAIRED:
@@ -173,7 +172,7 @@ def _capped_terms(leasts: list[float], cap: float) -> list[Need]:
         caps = [room if unbounded == 1 and least == -math.inf else math.inf for least in leasts]
     else:
         caps = [least + max(room, 0) for least in leasts]
-    return [Need(number=True, limits=(-math.inf, own)) if own < math.inf else NUMBER for own in caps]
+    return [Need(number=True, bounds=(-math.inf, own)) if own < math.inf else NUMBER for own in caps]
 
 
 def _replaced(node: ir.Apply, need: Need) -> list[Need] | None:
@@ -240,7 +239,7 @@ def _of_members(operation: Operation, result: Need) -> Need:
 
 def _joined(node: ir.Apply, need: Need) -> Need:
     if node.kind == "dice" and adds_up(need):
-        return union(unlimited(need), KIND)
+        return union(unclamped(need), KIND)
     need = without_deferred(need)
     if node.kind == "list" or not need.tells_dice:
         return as_members(need)._replace(looks=looks_of(need))

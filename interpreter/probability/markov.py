@@ -341,7 +341,7 @@ class Chain:
         sum over the entries that lie at fixed distances before it.
         """
         places, size = dict(zip(order, itertools.count(1))), len(order) + 1
-        sources: dict[int, list[tuple[int, int]]] = {state: [(0, 1), (0, 1)] for state in order}  # two zeros
+        sources: dict[int, list[tuple[int, int]]] = {state: [] for state in order}  # (distance, weight)
         for target, weight in start.weights.items():
             sources[target].append((-places[target], weight))
         for state in order:
@@ -350,7 +350,8 @@ class Chain:
                 sources[target].append((places[state] - places[target] - int(shift) * size, weight))
         sums: list[tuple[Any, Any, int]] = []
         for state, found in sources.items():
-            distances, weights = zip(*found[min(len(found) - 2, 2) :], strict=True)
+            # `itemgetter` gives a tuple only for two places or more, so `history[0]`, a zero, fills up.
+            distances, weights = zip(*found, *[(0, 1)] * (2 - len(found)), strict=True)
             sums.append(
                 (itemgetter(*distances), weights if max(weights) > 1 else None, self._denominators[state])
             )
@@ -361,7 +362,7 @@ class Chain:
         history, ended, underway = [0] * reach, dict[Any, int](), start.mass * scale
         cost = sum(map(len, sources.values())) * (1 + (scale.bit_length() >> 9)) >> 1
         for count in itertools.count():
-            self._budget.charge(costs.FACE + cost + 2 * len(ends))
+            self._budget.charge(costs.FACE + cost + costs.ROW * len(ends))
             history.append(0 if count else scale)
             for take, factors, denominator in sums:
                 history.append(

@@ -54,6 +54,10 @@ class Look(NamedTuple):
         return operation.picks_highest is not None or operation.reads[0] in (Reads.SEARCHED, Reads.KIND)
 
 
+# Every set of looks holds this one, which reads no member. An empty set means that anything may be read.
+NO_MEMBER = Look(Asked(FUNCTIONS["kind"]))
+
+
 class Order(IntEnum):
     """How much the order of members matters."""
 
@@ -72,7 +76,7 @@ class Reason(frozenset[None]):
     span: Span | None = None
 
 
-UNLIMITED = (-math.inf, math.inf)
+UNBOUNDED = (-math.inf, math.inf)
 
 
 class Need(NamedTuple):
@@ -95,17 +99,17 @@ class Need(NamedTuple):
     dropped: bool = False  # the dice that were not kept
     summed: bool = False  # the members are added up, so their order matters unless the addition commutes
     as_list: bool = False  # a list must remain a list, as `+` requires, though dice may still be summarised
-    options: bool = False  # the list is only the options of a choice, so members that are alike count once
+    options: bool = False  # the list is only a choice's options, so only the first of alike members matters
     order: Order = Order.FREE
     each: "Need | None" = None
     fields: "frozenset[tuple[str, Need]]" = frozenset()
     queries: "frozenset[tuple[Query, Need]]" = frozenset()  # each query with the need of its answer
     deferred: frozenset[Any] = frozenset()  # parts that depend on other names; each is a `Deferred`
     looks: frozenset[Look] = frozenset()
-    or_list: bool = False  # with `whole`: a list of their faces will do for dice that are plain
+    takes_list: bool = False  # with `whole`: a list of their faces will do for dice that are plain
     # With `number`: it is only compared with constants, so all numbers up to the first of these are alike,
     # and so are all numbers from the second up.
-    limits: tuple[float, float] = UNLIMITED
+    bounds: tuple[float, float] = UNBOUNDED
     reason: Reason = Reason()
 
     @property
@@ -138,7 +142,7 @@ class Need(NamedTuple):
     @property
     def clamp(self) -> tuple[float, float]:
         """The range that a number, or the total of dice, may be clamped to."""
-        return UNLIMITED if self.plain or self.whole or self.listed else self.limits
+        return UNBOUNDED if self.plain or self.whole or self.listed else self.bounds
 
     @property
     def scalar(self) -> bool:
@@ -207,8 +211,8 @@ def union(first: Need, second: Need) -> Need:
     elif first.listed or second.listed:
         queries = frozenset([entry for entry in queries if not members_answer(entry[0])])
         deferred = frozenset([part for part in deferred if not members_answer(part.asks)])
-    numbers = [need.limits for need in (first, second) if need.number]
-    lows, highs = zip(*numbers or [UNLIMITED], strict=True)
+    numbers = [need.bounds for need in (first, second) if need.number]
+    lows, highs = zip(*numbers or [UNBOUNDED], strict=True)
     return Need._make(
         [
             *map(bool.__or__, first[:_FLAGS], second[:_FLAGS]),  # type: ignore[arg-type]
@@ -218,8 +222,8 @@ def union(first: Need, second: Need) -> Need:
             queries,
             deferred,
             looks,
-            (first.or_list or second.or_list)
-            and all([n.or_list or not n.tells_dice for n in (first, second)]),
+            (first.takes_list or second.takes_list)
+            and all([n.takes_list or not n.tells_dice for n in (first, second)]),
             (min(lows), max(highs)),
             first.reason if first.reason.span else second.reason,
         ]
@@ -228,7 +232,7 @@ def union(first: Need, second: Need) -> Need:
 
 def looks_of(*needs: Need) -> frozenset[Look]:
     """The looks through which alone the needs read members. There are none if members are read otherwise."""
-    looks = {Look(Asked(FUNCTIONS["kind"]))}  # it reads no member, and keeps the set from being empty
+    looks = {NO_MEMBER}
     for need in needs:
         is_opaque = need.number or need.plain or need.dropped or need.has_fields or has_deferred(need)
         if is_opaque or ((need.listed or need.whole) and not need.looks):
@@ -334,9 +338,9 @@ def adds_up(need: Need) -> bool:
     )
 
 
-def unlimited(need: Need) -> Need:
+def unclamped(need: Need) -> Need:
     """The need of a part of a total. A part may not be clamped, even if the total may."""
-    return need._replace(limits=UNLIMITED, queries=frozenset([(q, unlimited(n)) for q, n in need.queries]))
+    return need._replace(bounds=UNBOUNDED, queries=frozenset([(q, unclamped(n)) for q, n in need.queries]))
 
 
 class MergeStruckFaces(Operation):
@@ -443,7 +447,7 @@ def under_plan(plan: Plan, result: Need) -> tuple[Query | None, Need]:
 
 
 def compared_with_number(bound: int) -> Need:
-    return Need(number=True, limits=(bound - 1, bound + 1)) if -SMALL < bound < SMALL else NUMBER
+    return Need(number=True, bounds=(bound - 1, bound + 1)) if -SMALL < bound < SMALL else NUMBER
 
 
 def _compared_with(other: Value) -> Need:
@@ -486,7 +490,7 @@ def _at_worst(part: Deferred) -> Need:
     if order and (run.rolls or (run.scores and result.order == Order.LATER_TIES)):  # scores may then tie
         order = Order.FULL
     return every_die(result, order)._replace(
-        or_list=not run.rolls and (result.scalar or not result.tells_dice)
+        takes_list=not run.rolls and (result.scalar or not result.tells_dice)
     )
 
 

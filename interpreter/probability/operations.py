@@ -148,8 +148,8 @@ def _of_operands(
         Table.of_questions({}, size),
         _links(walker, node) if sum(randoms) > 1 and type(node) is ir.Apply else None,
     )
-    names: list[ir.Expression | None] = []  # a name for each operand in the table, from `VALUE` down
-    for place, (argument, column) in enumerate(zip(ir.children(node), operands, strict=True)):
+    names: list[Site | None] = []  # the site of each operand in the table, from `VALUE` down, if it rolls
+    for place, (argument, column) in enumerate(zip(site.parts, operands, strict=True)):
         rows = at_rows({VALUE: column}, table.columns[ORIGIN])[VALUE]
         slot = VALUE - len(names)
         table = extended(budget, table, slot, rows) if randoms[place] else table.with_column(slot, rows)
@@ -166,7 +166,7 @@ def _applied(
     walker: Walker,
     node: ir.Apply | ir.Modify,
     table: Table,
-    names: list[ir.Expression | None],
+    names: list[Site | None],
     states: Columns,
     need: Need = ALL,
 ) -> Table:
@@ -182,7 +182,7 @@ def _applied(
             walker.note_row(error, states, table.columns[ORIGIN][row])
             named = zip(names, operands.values(), strict=True)
             with_witness(
-                error, [(name, column[row]) for name, column in named if name and len(set(column)) > 1]
+                error, [(part.node, xs[row], part.need) for part, xs in named if part and len(set(xs)) > 1]
             )
         raise error from error.__cause__
 

@@ -31,10 +31,12 @@ def _filter_by(wanted: bool) -> Operation:
     def run(meter: Meter, whole: Value, others: Value) -> Value:
         return tuple([x for x in listed(meter, whole) if IN.run(meter, x, others).holds is wanted])
 
+    def step(is_among_others: Value, face: Value, counts: tuple[int, int]) -> tuple[Value, list[Value]]:
+        own, others = counts
+        return True if others else is_among_others, [face] * own if bool(is_among_others) is wanted else []
+
     operation = Operation("in", run, (Reads.SIFTED,), "list", 3)
-    operation.grouping = Grouping(
-        lambda met, face, n: (met or n[1] > 0 or (), [face] * n[0] * (bool(met) is wanted))
-    )
+    operation.grouping = Grouping(step)
     return operation
 
 

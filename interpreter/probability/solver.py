@@ -25,7 +25,7 @@ from .distribution import Dist, mapped
 from .loops import Endless, Walk
 from .needs import ALL, NOTHING, ODDS_QUERIES, PLAIN, Need, goal_of, has_deferred
 from .operations import visit
-from .summaries import Summary
+from .summaries import FacesMustDiffer, Summary
 from .walker import NoTailCall, Walker
 
 _TOLERANCE = Fraction(1, 10**12)
@@ -299,6 +299,10 @@ def refine(walker: Walker, walk: Callable[[], Walk[Dist]], tolerance: Fraction, 
             dist: Dist = drive(walk())
         except NoTailCall:
             walker.puts_off = False
+            continue
+        except FacesMustDiffer:
+            walker.project.merges_faces = False
+            walker.forget()
             continue
         except (Endless, LimitError) as stop:
             # A limit met far down a recursion may lie on a path too rare to matter.

@@ -52,7 +52,9 @@ def _combine(
             return run(*values)
         except DiceError as error:
             operands = zip(sites, values, dists, strict=False)
-            witness = [(site.node, value) for site, value, dist in operands if len(dist.weights) > 1]
+            witness = [
+                (site.node, value, site.need) for site, value, dist in operands if len(dist.weights) > 1
+            ]
             raise with_witness(error, witness) from error.__cause__
 
     return joint(walker.budget, dists, witnessed, cost)
@@ -255,7 +257,7 @@ def _items(walker: Walker, site: Site, frame: Frame, sources: Dist) -> Walk[Dist
                 table = table.with_column(VALUE, walker.values(part, columns, size) if size else [])
         except DiceError as error:
             if (row := walker.failed_row(error, columns)) is not None:
-                with_witness(error, [("the member", columns[slot][row])])
+                with_witness(error, [("the member", columns[slot][row], part.uses.get(slot, ALL))])
             raise
         passing = [] if part is site.parts[-1] else mask_of(table.columns[VALUE], part.node)
     items = dict(zip(distinct, by_origin(budget, [table, *absent], len(distinct)), strict=True))

@@ -34,6 +34,7 @@ from .distribution import Dist
 from .table import kinds, taken
 
 _FIRST_SPARE_SLOT = 1 << 23
+_LONGEST_DENOMINATOR = 3000  # bits
 
 
 class Stream:
@@ -66,44 +67,50 @@ class Stream:
         own, done = cursor >> shift & (1 << 2 * width) - 1, cursor >> 4 * width
         others = cursor - (own << shift) + ((side == len(self.pools) - 1) << 4 * width)
         if (key := (side, own, done) if self.order else (side, 0, 0)) not in self._moves:
-            moves, denominator = self._next(budget, side, *divmod(key[1], 1 << width)[::-1], key[2])
-            self._moves[key] = (
-                [face + (run << width) << shift for face, run in moves],
-                moves.values(),
-                denominator,
-            )
+            run, face = divmod(key[1], 1 << width)
+            moves, denominator = self._next(budget, side, face, run, key[2])
+            steps = [face + (run << width) << shift for face, run in moves]
+            self._moves[key] = steps, moves.values(), denominator
         steps, weights, denominator = self._moves[key]
         budget.charge(costs.SMALL_OBJECT + costs.LOOKUP * len(steps))
         return Dist(dict(zip(map(others.__add__, steps), weights, strict=True)), denominator)
 
     def _next(self, budget: Budget, side: int, face: int, run: int, done: int) -> Dist:
-        """The joint distribution of the next die's face, counted from 1, and of its run of equal dice.
+        """The joint distribution of the next die's face, counted from 1, and of the new `run`.
 
-        `run` is how many dice have shown the face. Before the last die, it is only whether that die will
-        show the face too, which leaves fewer states.
+        In a small pool, `run` is how many dice have shown the face, which leaves fewer states. Before the
+        last die, it is how many dice are still to show it. It is always that in a large pool, where the
+        other way gives fractions whose common denominator is too long.
         """
         (die, count), weights = self.pools[side], self._weights[side]
-        left, is_early = count - done if self.order else 1, self.order and done < count - 1
-        if not is_early and run:
+        left = count - done if self.order else 1
+        is_small = len(weights) * count * count * die.bits < _LONGEST_DENOMINATOR
+        if run and not (is_small and left > 1):
             return Dist({(face, run - 1): 1})
-        budget.charge(costs.weights(4 * len(weights) * count, count * die.bits, count * die.bits))
-        ways: dict[Value, int] = {}
-        later = sum(weights[face:])
-        # Each way is a face, how many dice show it, and the weight of those rolls of the dice that are left.
-        same = weights[face - 1] if face and is_early else 0
-        for more in range(1, left + 1 if same else 0):
-            ways[face, more] = math.comb(run + left, run + more) * same**more * later ** (left - more)
+        bits, later = left * die.bits, sum(weights[face:])
+        budget.charge((len(weights) - face + 2) * (costs.LOOKUP + costs.weights(4, bits, bits)))
+
+        def ways(place: int, weight: int, later: int, before: int) -> Iterator[tuple[Value, int]]:
+            """The weight with which `before` dice have shown a face, and some that are left show it too."""
+            if is_small and left > 2:
+                budget.charge(costs.weights(before, bits, bits))
+                fewer = [
+                    math.comb(before + left, n) * weight**n * later ** (before - n) for n in range(before + 1)
+                ]
+                total = (weight + later) ** (before + left) - sum(fewer) * later**left
+                yield (place, before + 1), total // weight**before
+                return
+            budget.charge(costs.weights(4 * left, bits, bits))
+            for n in range(1, left + 1):
+                yield (place, n - 1), math.comb(before + left, before + n) * weight**n * later ** (left - n)
+
+        moves = dict(ways(face, weights[face - 1], later, run) if run else ())
         scale, whole = math.comb(run + left, run), later if face else die.denominator
-        denominator = sum(ways.values()) + scale * whole**left
+        denominator = sum(moves.values()) + scale * whole**left
         for place, weight in enumerate(weights[face:], face + 1):
             later -= weight
-            for shown in range(1, left + 1):
-                ways[place, shown] = scale * math.comb(left, shown) * weight**shown * later ** (left - shown)
-        moves, stays_early = defaultdict[Value, int](int), self.order and left > 2
-        for (place, shown), weight in ways.items():
-            if weight:
-                moves[place, (run + 1 if place == face else 1) if stays_early else shown - 1] += weight
-        return Dist(moves, denominator)
+            moves.update([(move, scale * share) for move, share in ways(place, weight, later, 0)])
+        return Dist({move: weight for move, weight in moves.items() if weight}, denominator)
 
 
 class Streaming(Operation):

@@ -329,8 +329,14 @@ def dropped_kinds(rows: Sequence[Row], kinds: Iterable[DieType]) -> list[Row]:
     return [Row(die, ((die.listed or (1,))[0],), kept=False) for die in sorted(lacking, key=hash)]
 
 
+class FacesMustDiffer(Exception):
+    """Merging faces may have changed the order of a choice's options, which decides a tie."""
+
+
 class Projector(dict[Need, Project]):
     """For each need, the function that cuts a value down to it."""
+
+    merges_faces = True  # whether a face may stand in for the next higher, if no look tells them apart
 
     def __init__(self, budget: Budget, answers: Callable[[Query, Column, Need], Column]) -> None:
         """`answers(query, column, need)` applies a query to a whole column; `need` is that of the answers."""
@@ -366,6 +372,13 @@ class Projector(dict[Need, Project]):
         if found != {tuple} or not need.keeps_lists:
             return Interned(cuts) if found == {Record} else cuts
         return NumberLists(cuts) if type(column) is NumberLists else Alike(cuts)
+
+    def check_order_is_kept(self, lists: Column) -> None:
+        """A whole number that is lowered to its stand-in keeps its rank, unless it passes a fraction."""
+        distinct = dict(zip(map(id, lists), lists, strict=True)).values() if self.merges_faces else ()
+        faces = [one.values if type(one) is Dice else one for one in distinct if type(one) in (Dice, tuple)]
+        if Fraction in kinds(chain.from_iterable(faces)):
+            raise FacesMustDiffer
 
     def dist(self, need: Need, dist: Dist) -> Dist:
         """Cuts every outcome down to `need`."""
@@ -513,7 +526,7 @@ class Projector(dict[Need, Project]):
         if is_plain(dice) and not need.dropped and need.order < Order.FULL:
             self.budget.charge(costs.MEMBER * len(kinds))
             faces = tuple(sorted(dice.worths()))
-            return faces if need.or_list else self.plain_dice(kinds[0])[faces]
+            return faces if need.takes_list else self.plain_dice(kinds[0])[faces]
         self.budget.charge(costs.ROW + costs.ROW // 2 * dice.size)
         rows = dice.rows() if need.dropped else [row for row in dice.rows() if row.kept]
         if rows_may_be_sorted(rows, need.order, need.summed):

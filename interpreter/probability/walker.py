@@ -17,7 +17,7 @@ from ..builtins.operators import NOT, Sum
 from ..errors import DiceError, LimitError, RollError
 from ..ir import Expression
 from ..source import Span
-from ..values import FALSE, SMALL, TRUE, Value, bounded, holds, literal, number
+from ..values import FALSE, SMALL, TRUE, Number, Value, bounded, holds, literal, number
 from . import costs
 from .bodies import FIRST_TEMPORARY
 from .columns import Evaluator, mask_of
@@ -25,7 +25,7 @@ from .demand import Demand, Site, Uses
 from .distribution import Dist, added, certain
 from .loops import Point, Recursion, StateGraph, Stops, Walk, blamed_on_loop
 from .markov import LONGEST_STEP
-from .needs import NUMBER, Need, blame, has_deferred, resolved, slots_of
+from .needs import NUMBER, TRUTH, Need, blame, has_deferred, resolved, slots_of
 from .rewriting import BlockRule, Loop
 from .summaries import Summary
 from .table import (
@@ -50,7 +50,7 @@ from .table import (
     taken,
 )
 
-Witness = Sequence[tuple[Expression | str, Value]]
+Witness = Sequence[tuple[Expression | str, Value, Need]]  # each value with its name and what is read of it
 _TAKEN_THROUGH = (ir.Block, ir.If, ir.Call, ir.Label)
 _STOPPED = Table({}, [])
 _AS_TRUTH = 2  # in the `SIGN` column, 1 or -1 multiplies a number, and 2 or -2 keeps or negates a truth
@@ -58,14 +58,22 @@ _AS_TRUTH = 2  # in the `SIGN` column, 1 or -1 multiplies a number, and 2 or -2 
 
 def with_witness(error: DiceError, witness: Witness) -> DiceError:
     """Says which values lead to an error, since no dice are there to show it."""
-    shown = [(name, value) for name, value in witness if not isinstance(value, Summary)][:4]
+    shown = [entry for entry in witness if not (isinstance(entry[1], Summary) or entry[2].looks)][:4]
     facts = [
-        f"`{name if isinstance(name, str) else name.span.excerpt(40)}` is {literal(value)[:60]}"
-        for name, value in ([] if isinstance(error, LimitError) else shown)
+        f"`{name if isinstance(name, str) else name.span.excerpt(40)}` is {_described(value, need)}"
+        for name, value, need in ([] if isinstance(error, LimitError) else shown)
     ]
     if facts := [fact for fact in facts if fact not in (error.hint or "")]:
         error.add_hint(f"It happens when {' and '.join(facts)}.")
     return error
+
+
+def _described(value: Value, need: Need) -> str:
+    """A number at or beyond a bound of its need may stand for any other there."""
+    low, high = need.clamp
+    if isinstance(value, Number) and not low < value < high:
+        return f"{low} or less" if value <= low else f"{high} or more"
+    return literal(value)[:60]
 
 
 class NoTailCall(Exception):
@@ -90,7 +98,7 @@ class Pass:
         self.need, self.stops, self.loop, self.counter = need, stops, loop, counter
         self.results: list[Table] = []
         self.jumps: defaultdict[tuple[BlockRule, Site, bool], list[Table]] = defaultdict(list)
-        self.names: dict[int, Expression | str] = {}  # the name that an error message shows for each slot
+        self.names: dict[int, tuple[Expression | str, Need]] = {}  # the slots that an error may show
 
     def stop(self, site: Site | None, step: int, table: Table, ends: bool = False) -> None:
         assert self.stops is not None
@@ -306,7 +314,7 @@ class Walker:
                 if not (table := (yield from self._bind(let.slot, part, table, run, after))).weights:
                     return
                 if (let.name or part.random or let.slot >= FIRST_TEMPORARY) and _shows(part.need):
-                    run.names[let.slot] = let.name or let.value
+                    run.names[let.slot] = let.name or let.value, part.need
             yield from self._forward(site.parts[-1], table, run)
         elif type(node) is ir.If:
             yield from self._branch(site, table, run, start)
@@ -413,11 +421,8 @@ class Walker:
         if (row := self.failed_row(error, columns)) is not None:
             self.note_row(error, run, origin := columns[ORIGIN][row])
             rows = [place for place, other in enumerate(columns[ORIGIN]) if other == origin]
-            names = [slot for slot in run.names if slot in site.slots]
-            with_witness(
-                error,
-                [(run.names[s], columns[s][row]) for s in names if len(set(taken(columns[s], rows))) > 1],
-            )
+            varying = [s for s in run.names if s in site.slots and len(set(taken(columns[s], rows))) > 1]
+            with_witness(error, [(run.names[s][0], columns[s][row], run.names[s][1]) for s in varying])
         return error
 
     def _branch(self, site: Site, table: Table, run: Pass, start: int) -> Walk[None]:
@@ -441,10 +446,13 @@ class Walker:
                 self.budget.charge(len(site.parts))
                 if passing:
                     self.budget.charge(costs.COLUMN + (len(mask) * (4 + len(later)) >> 2))
-                    witness = [(condition.node, TRUE)]
+                    witness = [(condition.node, TRUE, TRUTH)]
                     yield from self._forward(then, table.where(mask, then.slots), run)
                     live = {slot for part in site.parts[2 * place + 2 :] for slot in part.slots}
-                    table, witness = table.where(list(map(not_, mask)), live), [(condition.node, FALSE)]
+                    table, witness = (
+                        table.where(list(map(not_, mask)), live),
+                        [(condition.node, FALSE, TRUTH)],
+                    )
             yield from self._forward(site.parts[-1], table, run)
         except DiceError as error:
             with_witness(error, witness if run.stops is None and not run.jumps else ())
@@ -486,8 +494,10 @@ class Walker:
         except DiceError as error:
             if (row := self.failed_row(error, table.columns)) is not None:
                 self.note_row(error, run, table.columns[ORIGIN][row])
-                varying = [(part, given[slot]) for part, slot in zip(node.arguments, node.slots, strict=True)]
-                with_witness(error, [(part, column[row]) for part, column in varying if len(set(column)) > 1])
+                parts = zip(site.parts, given.values(), strict=True)
+                with_witness(
+                    error, [(part.node, xs[row], part.need) for part, xs in parts if len(set(xs)) > 1]
+                )
             raise node.passed_on(error) from error.__cause__
 
     # Loops and tail calls.
@@ -576,4 +586,4 @@ def _counter(loop: Loop | None, table: Table) -> frozenset[int]:
 
 def _shows(need: Need) -> bool:
     """Whether a value that was cut down to `need` keeps enough to be shown in an error message."""
-    return bool(need.number or need.plain or need.truth or (need.whole and not need.looks) or need.deferred)
+    return bool(need.number or need.plain or need.truth or need.whole or need.deferred)

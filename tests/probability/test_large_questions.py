@@ -35,6 +35,12 @@ DISTRIBUTIONS = {
     "let s = sorted(12d10); at(s, -1) - at(s, 1)": lambda: d(10).pool(12)[-1, ..., 1].sum(),
     "let s = sorted(12d10); at(s, 1) + at(s, 2) + at(s, 12)": lambda: d(10).pool(12)[1, 1, ..., 1].sum(),
     "let s = sorted(11d10); sum([at(s, i) for i in 5..7])": lambda: d(10).pool(11)[4:7].sum(),
+    "let r = 14d12; max(r) - min(r)": lambda: d(12).pool(14)[-1, ..., 1].sum(),
+    "let r = 60d6; max(r) - min(r)": lambda: d(6).pool(60)[-1, ..., 1].sum(),
+    "let s = sorted(14d10); sum(s[3..9])": lambda: d(10).pool(14)[2:9].sum(),
+    "longest_run([0] + sorted(9d8))": lambda: icepool.Pool([d(8)] * 9 + [0]).largest_straight(),
+    "((4d10)d10 succ>=8)d6": lambda: (4 @ d(10) @ (d(10) >= 8)) @ d(6),
+    "let n = 0; for x in sorted(2d6 times(8)) { if x >= 9 { n += 1 } }; n": lambda: 8 @ (2 @ d(6) >= 9),
     "len([p for p in pairs(6d6, 6d6) if p.first > p.second])": lambda: (
         d(6).pool(6).sort_pair(">", d(6).pool(6), extra="drop").size()
     ),
@@ -56,6 +62,8 @@ DISTRIBUTIONS = {
 
 CHANCES = {
     "let deck = shuffle(1..20); at(deck, 1) == at(deck, 2) + 1": Fraction(19, 20 * 19),
+    # Only the sixes count, so no other faces are told apart, and each die has two tries.
+    "choose held in subsets(8d6); (join(held, (8 - len(held))d6) count 6) == 8": Fraction(11, 36) ** 8,
     "len(sets(12d12)) == 12": Fraction(factorial(12), 12**12),
     # All are 8 or more, but not all are from 8 to 14.
     "let scores = 3d6 times(12); min(scores) >= 8 and max(scores) >= 15": (

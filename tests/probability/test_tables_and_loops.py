@@ -30,6 +30,15 @@ FRUGAL = dicelang.Engine(limits=dicelang.Limits(odds=2_000_000))
         "rule f(n) = if n == 0 then d2 == 1 else if d2 == 1 then not f(n - 1) else 1 < 1 + f(n - 1); f(3)",
         "rule f(n) = if n == 0 then 1 / 2 else d3 - f(n - 1); let n = d3; [n, f(n)]",
         "let v = 4d2 drop highest 0; (v count not in (2d2)) penetrate on in [1, 3] once drop lowest 2",
+        "let s = [[d2], [2], [d3]]; at(s, 1) + at(s, 2) + at(s, 3)",
+        "let n = 0; for x in sorted(5d{1, 1, 2, 3}) { n = 3 * n + x }; n",
+        "let n = []; for x in sorted(2d2 times(2)) { n += [x == [1, 2]] }; n",
+        "choose k in subsets(2d{1.5, 2}); {success: len(k) == 1, half: 1.5 in k}",
+        "choose k in subsets(join([1.5], 1d{2, 3})); {success: len(k) == 1, half: 1.5 in k}",
+        "let n = d2; choose k in subsets((n + 1)d2); sum(k)",
+        "let t = d2; for i in 1..3 { choose k in 1..2; t += if d3 > k then (k)d2 else 1 / 2 }; t",
+        "let t = d2; for i in 1..2 { choose k in 1..2; t += (k)d2 - k; if d3 == k { t = 0 } }; t",
+        "let t = d3; for i in 1..2 { choose k in 1..2; if t < 4 { t += (k)d2 } else { t -= k } }; t",
     ],
 )
 def test_the_odds_are_those_of_the_roller(text):
@@ -79,6 +88,32 @@ def test_a_loop_over_sorted_dice_lists_no_rolls():
     assert odds == dicelang.odds("len([p for p in pairs(5d8, 5d8) if p.first > p.second])")
 
 
+def test_a_loop_over_many_sorted_dice_is_charged_for_the_work_that_it_does():
+    odds = FRUGAL.odds("let best = 0; for x in sorted(30d10) { best = max(best, x) }; best")
+    assert odds == dicelang.odds("max(30d10)")
+
+
+def test_a_running_total_is_no_part_of_the_state_of_a_choice():
+    fight = """let slots = 2
+    let damage = 0
+    for round in 1..8 {
+      let r = d4
+      choose burn in [false, true]
+      if burn and slots > 0 { slots -= 1; damage += (r)d8 }
+      damage += d12
+    }
+    damage"""
+
+    @cache
+    def extra(rounds, slots):
+        if not (rounds and slots):
+            return 0
+        burnt = [Fraction(9 * r, 2) + extra(rounds - 1, slots - 1) for r in range(1, 5)]
+        return sum(max(worth, extra(rounds - 1, slots)) for worth in burnt) / 4
+
+    assert FRUGAL.odds(fight).mean == extra(8, 2) + 52
+
+
 def test_a_choice_in_a_loop_is_played_at_its_best():
     turn = "let r = d6; for throw in 1..2 { choose again in [false, true]; if again { r = d6 } }; r"
     assert dicelang.odds(turn).mean == Fraction(14, 3)
@@ -91,6 +126,10 @@ def test_a_choice_in_a_loop_is_played_at_its_best():
         ("rule f(x) = 10 / (x - 13); f(d20)", "`d20` is 13"),
         ('if d6 == 1 then error("No.") else 0', "`d6 == 1` is true"),
         ("let n = 0; while n < 5 { let r = d4; n += 6 // (r - 3) * r }; n", "`r` is 3"),
+        ('rule f(m) { require m < 15, "No."; 1 }; f(max(2d{10, 20, 30}))', "is 16 or more"),
+        ('rule f(r) { require 6 in join(r, 1d6), "No."; 1 }; f(3d6)', r"(?s)\A(?!.*`3d6` is)"),
+        ("let t = d6; for i in 1..2 { choose k in 1..2; let r = d4; t += k // (r - 3) + r }; t", "`r` is 3"),
+        ("choose k in subsets(3d6, 2); {n: len(k)}", "has no best"),
     ],
 )
 def test_an_error_names_the_values_that_cause_it(text, words):

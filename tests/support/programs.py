@@ -112,10 +112,12 @@ _FORMS = {
         (let h = <pool>; longest_run([0] + sorted(h)) + (2 in join(h, 2d3)))
         (let r = <pool>; ((r count >=2) > 1) + 2 * (max(r) >= 3) + 4 * (sum(r) < <size>))
         (choose k in subsets(3d4); <tallied>)
+        (choose k in subsets(join([1.5], 2d3)); {total: min(len(k), 1), n: 1.5 in k}).n + 0
+        (let n = d2; choose k in subsets((n + 1)d2); sum(k) - len(k))
         (choose k in subsets(<pool>, 2) for <end>; <tallied>)
         (let r = <pool>; (r succ>=2) + (2d3 count <test>) + <size> <compare> 4)
         (3d4 explode once keep 2) + 2 <compare> 7
-        (let t = <size>; for i in 1..2 { choose k in 1..2 for <end>; t += if d3 > k then (k)d2 else i / 2 }; t)
+        (let t = <size>; for i in 1..2 { choose k in 1..2 for <end>; t += (d3 > k) * (k)d2 + i / 2 }; t)
         (let t = 5; let n = 0; for x in sorted(2d2 times(3)) { if x > t { break }; t -= x; n += 1 }; n)
         (3d{1, 2, 4, 7} keep 2 <compare> 5) + (3d4 explode once keep 2 >= 7)
         max(without(<pool>, <pool>))

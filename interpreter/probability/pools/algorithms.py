@@ -301,7 +301,9 @@ def _folded(
     found, ranked = None, any(statistic.ranks for statistic in statistics)
     alike = len(parts) == 1
     attempts = []
-    if ranked or (alike and (len(statistics) == 1 or len(vectors) > 2)):
+    # The walk is quadratic in the dice, so very many dice of few faces are better taken one by one.
+    has_many_faces = len(vectors) > 2 and sum([count for _, count in parts]) < 30 + len(vectors) ** 2
+    if ranked or (alike and (len(statistics) == 1 or has_many_faces)):
         attempts.append(list(map(_as_window, statistics)))
     if ranked or drawn or (alike and any(s.fold and s.fold.lossless for s in statistics)):
         attempts += [list(statistics), _in_one_order(statistics, vectors)]
@@ -381,7 +383,7 @@ def _by_rank(
     simple = len(parts) == len(statistics) == 1 and not drawn and statistics[0].picks is None
     if simple and (found := _one_window(budget, *parts[0], statistics[0], vectors)):
         return found
-    is_one_sum = not statistics[0].fold and all([other.is_added for other in statistics[1:]])
+    is_one_sum = not statistics[0].fold and all([other.is_subtracted for other in statistics[1:]])
     if (
         len(parts) == 1
         and is_one_sum
@@ -412,8 +414,8 @@ def _sum_at_places(
         return None
     reads = [statistic.places_read(count)[::-1] for statistic in statistics]
     net = list(map(sub, *reads)) if len(reads) > 1 else reads[0]
-    if 1 in (len(set(net[count // 3 :])), len(set(net[: 1 + count - count // 3]))):
-        return None  # the places are all near one end, so the walk over the faces ends sooner
+    if len(set(net[count // 3 :])) == 1 or len(set(net[: 1 + count - count // 3])) == 1:
+        return None  # the places all lie in the third at one end, so the walk over the faces ends sooner
     width, least = (die.denominator**count).bit_length() // 8 + 1, min(net)
     size = 8 * width * (faces[0] - faces[-1]) * (max(net) - least)
     budget.charge(
@@ -427,7 +429,8 @@ def _sum_at_places(
                 left[dice] += left[dice + 1] * weight
         left = [packed << 8 * width * height * (n - least) for packed, n in zip(left, net, strict=True)]
     sums = sparse(unpack(left[0], width), faces[-1] * net[0] + (faces[0] - faces[-1]) * least)
-    return Dist({(total, 0)[: len(reads)]: weight for total, weight in sums.items()}, die.denominator**count)
+    zeros = (0,) * (len(reads) - 1)  # the first statistic gets the whole difference
+    return Dist({(total, *zeros): weight for total, weight in sums.items()}, die.denominator**count)
 
 
 def multisets(budget: Budget, die: Dist, count: int) -> Dist:

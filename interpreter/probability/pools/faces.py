@@ -243,8 +243,8 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
             lifts = [
                 lift + (n - track.low) * track.shift for lift, n in zip(lifts, track.worths, strict=True)
             ]
-    looks, steps = list(zip(*[track.worths for track in tracks], strict=True)) or [()] * len(faces), []
-    for _, (*alike,) in groupby(faces, looks.__getitem__):
+    worths, steps = list(zip(*[track.worths for track in tracks], strict=True)) or [()] * len(faces), []
+    for _, (*alike,) in groupby(faces, worths.__getitem__):
         lift = min(map(lifts.__getitem__, alike))
         for group in reversed(range(len(groups.counts))):
             weights = map(groups.weights[group].__getitem__, alike)

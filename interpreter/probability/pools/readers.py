@@ -25,8 +25,9 @@ from .. import costs
 from ..budget import Budget, Remembered
 from ..needs import (
     KIND,
+    NO_MEMBER,
     NOTHING,
-    UNLIMITED,
+    UNBOUNDED,
     Asked,
     Look,
     MergeStruckFaces,
@@ -56,6 +57,9 @@ from .statistics import (
     of_groups,
     selected,
 )
+
+_MANY_DICE = 40  # with more, it is quicker to follow each end of a pool than the sum of both
+_HIGHEST_MERGED = 100  # a face is lowered one step at a time, so higher faces are left alone
 
 
 class Traits(NamedTuple):
@@ -214,14 +218,6 @@ def _each(build: Build, function: Callable[[Value], Value]) -> Build:
     return lambda figures: taken(Remembered(function), build(figures))
 
 
-def _clamped(totals: Column, low: float, high: float) -> Column:
-    """Merges the totals at or beyond each limit into the nearest of them, so an error names a true total."""
-    distinct = set(totals)
-    low = max([total for total in distinct if total <= low], default=low)
-    high = min([total for total in distinct if total >= high], default=high)
-    return taken({total: min(max(total, low), high) for total in distinct}, totals)
-
-
 def _together(*builds: Build) -> Build:
     return lambda figures: list(zip(*[build(figures) for build in builds], strict=True))
 
@@ -251,8 +247,9 @@ class Reader:
         if view.grouped:
             return self._figure(view, worth, SUM)
         statistic = Statistic(worth._replace(absent=0), view.ranks, view.selections, picks=view.picks)
-        total = self._figure_of(statistic._replace(cap=need.clamp[1]))
-        return total if need.clamp == UNLIMITED else lambda figures: _clamped(total(figures), *need.clamp)
+        low, high = need.clamp
+        total = self._figure_of(statistic._replace(cap=high))
+        return total if need.clamp == UNBOUNDED else _each(total, lambda one: min(max(one, low), high))
 
     def _figure(self, view: View, worth: Measure, fold: Fold, *, sized: bool = False) -> Build:
         """With `sized`, the fold is given each group's size with its worth."""
@@ -291,7 +288,8 @@ class Reader:
         if is_dice and need.scalar:
             return self._sum(view, view.measure(), need)
         is_plain = self.traits.alike and not (view.members or view.faces.scoring or view.faces.inherits)
-        if need.looks and (is_plain if is_dice else not (view.grouped or view.order)):
+        may_merge = need.looks and self.project.merges_faces
+        if may_merge and (is_plain if is_dice else not (view.grouped or view.order)):
             stand_in = _stand_ins(self.budget, need.looks)
             if view.members:
                 view = view.listed(lambda _, member: stand_in(member, None))
@@ -335,8 +333,9 @@ class Reader:
         if not (is_sorted := view.order in ("ascending", "descending")) and need.order == Order.FULL:
             raise NoClosedForm
         fold = DISTINCT if need.looks and all([look.ignores_repeats for look in need.looks]) else MULTISET
-        ends = {cast(Asked, look.query).operation.picks_highest for look in need.looks if fold is DISTINCT}
-        if len(need.looks) == len(ends) == 2:  # apart from the kind, only one extreme is read
+        looks = need.looks - {NO_MEMBER} if fold is DISTINCT else ()
+        ends = {cast(Asked, look.query).operation.picks_highest for look in looks}
+        if ends in ({True}, {False}):  # only the highest is read, or only the lowest
             best = self._figure(view, view.measure().then(as_summand), HIGHEST if True in ends else LOWEST)
             return _each(best, lambda one: () if one is None else (one,))
         codes: dict[Value, int] = {}  # each member gets an integer code, since integers can always be sorted
@@ -369,7 +368,7 @@ class Reader:
         if len(self.traits.kinds) > 1:  # dice of another kind were dropped, and can still fail a modifier
             raise NoClosedForm
         faces = self._figure(view, view.measure(), MULTISET)
-        return faces if need.or_list else _each(faces, self.project.plain_dice(die).__getitem__)
+        return faces if need.takes_list else _each(faces, self.project.plain_dice(die).__getitem__)
 
     def _under(self, view: View, plan: Plan) -> View:
         """The view after the modifiers in `plan`. If they can fail, `NoClosedForm` forces enumeration."""
@@ -393,6 +392,11 @@ class Reader:
         operation, project = query.operation, self.project[need]
         one_face = view.kind == "dice" and (view.members or self.traits.alike)
         match operation.reads[0]:
+            case Reads.NUMBER if type(operation) is SumOfPlaces and self.traits.fewest > _MANY_DICE:
+                ends = [self._figure(view, view.measure().then(as_summand), end) for end in (HIGHEST, LOWEST)]
+                return self._asked_of(
+                    query, need, _each(_together(*ends), lambda two: two * (None not in two))
+                )
             case _ if type(operation) is SumOfPlaces:
                 return self._sum_of_places(view, operation)
             case Reads.SIZE:
@@ -522,7 +526,7 @@ class Reader:
             picked = self._picked(view, tuple(places))
             worth = picked.measure().then(as_summand).then(partial(lambda sign, _, n: sign * n, sign))
             self._figure_of(
-                Statistic(worth, picked.ranks, picked.selections, is_added=sign < 0, picks=picked.picks)
+                Statistic(worth, picked.ranks, picked.selections, is_subtracted=sign < 0, picks=picked.picks)
             )
         return lambda figures: list(
             map(simplest, map(sum, zip(*figures[first : first + len(picks)], strict=True)))
@@ -551,8 +555,10 @@ def _stand_ins(budget: Budget, looks: frozenset[Look]) -> Callable[[Value, None]
     """Returns a remap that lowers a face as far as no look can tell, so that faces keep their order."""
 
     def seen(look: Look, face: int) -> Value:
-        if look.of_sets:  # the set has no count, so a comprehension that reads the count fails
-            return look.query.apply(budget, (Record(face=face),)) and face
+        if look.of_sets:
+            # Sets of two faces may be one only if the comprehension leaves out both, whatever their count.
+            # This set has no count, so reading the count fails, and the face then stays.
+            return face if look.query.apply(budget, (Record(face=face),)) else None
         if isinstance(look.query, Asked) and look.query.operation.reads[0] is Reads.NUMBERS:
             return face  # runs depend on which faces are neighbours
         answer = look.query.apply(budget, (face,))
@@ -560,7 +566,7 @@ def _stand_ins(budget: Budget, looks: frozenset[Look]) -> Callable[[Value, None]
 
     @cache
     def stand_in(face: Value, _: None) -> Value:
-        if type(face) is int and 1 < face <= 100:
+        if type(face) is int and 1 < face <= _HIGHEST_MERGED:
             budget.charge(costs.SMALL_OBJECT * len(looks))
             with suppress(RollError):
                 if all([seen(look, face) == seen(look, face - 1) for look in looks]):

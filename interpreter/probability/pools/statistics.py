@@ -84,9 +84,8 @@ class Statistic(NamedTuple):
     selections: tuple[Selection, ...] = ()
     fold: Fold | None = None
     by_value: bool = False  # the fold must meet each different worth once, from the highest down
-    is_added: bool = (
-        False  # it negates the worths of the statistic before it, and only the sum of both is read
-    )
+    # Its worths are minus those of the statistic before it, and only the sum of both is read.
+    is_subtracted: bool = False
     cap: float = math.inf  # a sum need not be told apart from any greater sum once it is this large
     picks: tuple[int, ...] | None = None  # read only these indices of the window; -1 is the last
 
