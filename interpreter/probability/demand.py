@@ -43,6 +43,7 @@ from .needs import (
     members_answer,
     need_for,
     of_field,
+    of_number_fields,
     substituted,
     through,
     unclamped,
@@ -102,7 +103,11 @@ def of_arguments(
         fields = dict(zip(operation.names, arguments, strict=True))
         stands_in = "total" in fields and fields["total"].kind in ("number", "dice")
         need = without_deferred(need) if need.deferred else need
-        return [field_need(need, name, stands_in) for name in fields]
+        flat = of_number_fields(need, fields)
+        return [
+            field_need(flat if part.kind in ("number", "dice", "truth") else need, name, stands_in)
+            for name, part in fields.items()
+        ]
     if operation is REPLACE and (parts := _replaced(node, without_deferred(need))):
         return parts
     if operation is INDEX and arguments[0].kind in ("list", "dice"):  # it gives a member, or a list of them

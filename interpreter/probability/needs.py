@@ -6,7 +6,7 @@ as the analysis carries the need backwards past `let`s and out of calls.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -326,6 +326,14 @@ def field_need(need: Need, name: str, stands_in: bool) -> Need:
     if need.truth and name == "success":
         parts.append(TRUTH)
     return union_of(parts)
+
+
+def of_number_fields(need: Need, names: Container[str]) -> Need:
+    """The need of a record with these names, as it bears on the fields that are known to hold numbers.
+
+    Adding such a field cannot fail, so it matters only if the sum's field is read.
+    """
+    return need if "total" in names or "success" in names else need._replace(number=False)
 
 
 def adds_up(need: Need) -> bool:

@@ -43,7 +43,19 @@ from ..values import (
 from . import costs
 from .budget import Budget, Remembered
 from .distribution import Dist, gathered
-from .needs import ADDING_UP, ALL, KIND, NOTHING, Asked, Need, Order, Query, as_members, field_need
+from .needs import (
+    ADDING_UP,
+    ALL,
+    KIND,
+    NOTHING,
+    Asked,
+    Need,
+    Order,
+    Query,
+    as_members,
+    field_need,
+    of_number_fields,
+)
 from .rewriting import AT_EACH, SumOfPlaces, for_odds
 from .table import Alike, Column, Interned, NumberLists, are_lists_of_numbers, keys_of, kinds, taken
 
@@ -476,12 +488,14 @@ class Projector(dict[Need, Project]):
         self.budget.charge(costs.record(len(record)))
         by_total = need.number and as_number(record) is not None
         by_success = need.number and not by_total and as_truth(record) is not None
-        key = (by_total, by_success, *record)
+        key = (by_total, by_success, *record, *map(type, record.values()))
         if key not in known:
             read = need._replace(truth=True) if by_success else need
             # Only printing shows the order of the fields.
             names = record if need.plain or need.whole else sorted(record)
-            known[key] = [(name, self[field_need(read, name, by_total or by_success)]) for name in names]
+            flat, stands_in = of_number_fields(read, record), by_total or by_success
+            reads = {name: flat if type(record[name]) is int else read for name in names}
+            known[key] = [(name, self[field_need(own, name, stands_in)]) for name, own in reads.items()]
         return Record([(name, project(record[name])) for name, project in known[key]])
 
     def _of_lists(self, need: Need) -> Project:

@@ -17,7 +17,7 @@ from ..builtins.operators import NOT, Sum
 from ..errors import DiceError, LimitError, RollError
 from ..ir import Expression
 from ..source import Span
-from ..values import FALSE, SMALL, TRUE, Number, Value, bounded, holds, literal, number
+from ..values import FALSE, SMALL, TRUE, Number, Record, Value, bounded, holds, literal, number
 from . import costs
 from .bodies import FIRST_TEMPORARY
 from .columns import Evaluator, mask_of
@@ -58,7 +58,7 @@ _AS_TRUTH = 2  # in the `SIGN` column, 1 or -1 multiplies a number, and 2 or -2 
 
 def with_witness(error: DiceError, witness: Witness) -> DiceError:
     """Says which values lead to an error, since no dice are there to show it."""
-    shown = [entry for entry in witness if not (isinstance(entry[1], Summary) or entry[2].looks)][:4]
+    shown = [(name, value, need) for name, value, need in witness if _is_real(value, need)][:4]
     facts = [
         f"`{name if isinstance(name, str) else name.span.excerpt(40)}` is {_described(value, need)}"
         for name, value, need in ([] if isinstance(error, LimitError) else shown)
@@ -66,6 +66,13 @@ def with_witness(error: DiceError, witness: Witness) -> DiceError:
     if facts := [fact for fact in facts if fact not in (error.hint or "")]:
         error.add_hint(f"It happens when {' and '.join(facts)}.")
     return error
+
+
+def _is_real(value: Value, need: Need) -> bool:
+    """Whether a value that was cut down to `need` is still one that the dice can give."""
+    if type(value) is Record:
+        return need.plain or need.whole
+    return not (isinstance(value, Summary) or need.looks)
 
 
 def _described(value: Value, need: Need) -> str:

@@ -39,6 +39,7 @@ DISTRIBUTIONS = {
     "let r = 60d6; max(r) - min(r)": lambda: d(6).pool(60)[-1, ..., 1].sum(),
     "let s = sorted(14d10); sum(s[3..9])": lambda: d(10).pool(14)[2:9].sum(),
     "longest_run([0] + sorted(9d8))": lambda: icepool.Pool([d(8)] * 9 + [0]).largest_straight(),
+    "sum({hits: d6, wounds: d6, luck: d4} times(12)).hits": lambda: 12 @ d(6),
     "((4d10)d10 succ>=8)d6": lambda: (4 @ d(10) @ (d(10) >= 8)) @ d(6),
     "let n = 0; for x in sorted(2d6 times(8)) { if x >= 9 { n += 1 } }; n": lambda: 8 @ (2 @ d(6) >= 9),
     "len([p for p in pairs(6d6, 6d6) if p.first > p.second])": lambda: (

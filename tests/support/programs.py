@@ -116,6 +116,8 @@ _FORMS = {
         (let n = d2; choose k in subsets((n + 1)d2); sum(k) - len(k))
         (choose k in subsets(<pool>, 2) for <end>; <tallied>)
         (let r = <pool>; (r succ>=2) + (2d3 count <test>) + <size> <compare> 4)
+        (sum({a: d3, b: d2, c: 1 < d2} times(2)) - {b: <number>, a: 1}).a
+        (2d{{a: 1, b: 0}, {a: 0, b: 2}} + <record>).b
         (3d4 explode once keep 2) + 2 <compare> 7
         (let t = <size>; for i in 1..2 { choose k in 1..2 for <end>; t += (d3 > k) * (k)d2 + i / 2 }; t)
         (let t = 5; let n = 0; for x in sorted(2d2 times(3)) { if x > t { break }; t -= x; n += 1 }; n)

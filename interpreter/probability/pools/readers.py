@@ -36,6 +36,7 @@ from ..needs import (
     Query,
     as_members,
     field_need,
+    of_number_fields,
 )
 from ..rewriting import AT_EACH, WITH_SIDES, SumOfPlaces, TakenFrom
 from ..summaries import Comprehension, Projector, answer_or_failure
@@ -578,7 +579,7 @@ def _stand_ins(budget: Budget, looks: frozenset[Look]) -> Callable[[Value, None]
 
 def read_fields(die: DieType, need: Need) -> tuple[list[Statistic], Build]:
     """The statistics and the `Build` for dice whose faces are records: a sum for each field that is read."""
-    names = list(die.faces[0])
+    need = of_number_fields(need, names := list(die.faces[0]))
     read = [name for name in names if field_need(need, name, "total" in names) != NOTHING]
     blank = dict.fromkeys(names, 0)
     statistics = [Statistic(Measure(FaceValue(field=name))) for name in read]
