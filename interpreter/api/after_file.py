@@ -5,7 +5,7 @@ from . import Engine, EngineBase
 
 
 class AfterFile(EngineBase):
-    """Unlike a ruleset's, the file's statements run at each roll, so its `let`s may roll dice."""
+    """Runs a file's statements at each roll. So the file's `let`s may roll dice, unlike a ruleset's."""
 
     def __init__(self, engine: Engine, name: str, text: str) -> None:
         super().__init__(engine._environment, None, None)

@@ -271,7 +271,7 @@ _UNKNOWN = object()  # a value that is not known until run time
 _MEMBERS = object()  # the label of an edge from a list to its members
 _CALL = object()  # the label of an edge from a rule value to what it gives
 # The label of an edge that reads only a record's `total`. That field decides whether brackets after the
-# record are an index or, like `[fire]`, a label of the roll.
+# record, such as `[fire]`, are an index or a label of the roll.
 _TOTAL = object()
 _ANY = object()  # the label of a field or member whose name or index is computed at run time
 

@@ -46,7 +46,7 @@ class Option(NamedTuple):
 
 
 class _ListedFaces(tuple[Any, ...]):
-    """A die's faces as plain values. Those have no names, so `original` keeps the faces themselves."""
+    """A die's faces as plain values. Plain values lose their names, so `original` keeps the named faces."""
 
     original: Sequence[Any]
 

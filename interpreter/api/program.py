@@ -51,7 +51,7 @@ class ProgramParts(NamedTuple):
 class Program(ir.Rollable, PlainRule):
     """Made by `compile`, or from a rule value. It never changes, so threads may share it."""
 
-    _is_closure = False  # whether the program was made from a rule value, whose `_label` it then keeps
+    _is_closure = False  # whether the program came from a rule value; if so, it keeps that value's `_label`
 
     def __init__(self, compilation: Compilation, outer: Layer | None, parts: ProgramParts) -> None:
         """`outer` is the ruleset whose `compile` was called, if any. `parts.layers` shadow its names."""

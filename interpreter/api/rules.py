@@ -160,7 +160,7 @@ def program_calling(
     text = f"{rule}("
     places: list[tuple[int, int, str | None, str]] = []
     value: Program | Predefined
-    # Each argument gets a name, which is the source of its value. So the call prints as it would be typed.
+    # Each argument is bound to a name that spells its value, so that the call prints as it would be typed.
     for keyword, given in arguments:
         keyword = keyword and unicodedata.normalize("NFC", keyword)
         if isinstance(given, Program):

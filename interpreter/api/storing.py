@@ -98,8 +98,7 @@ class _Encoder:
         """
         if isinstance(value, ir.Rollable):
             if (original := getattr(value, "original", None)) and original.procedure.body in self._ran:
-                # The roll ran the original rule value, and not this recompiled copy, so mark the copy's nodes
-                # as run too.
+                # The roll ran the original of this recompiled rule value, so the copy counts as run too.
                 self._ran.update(executed(value._main, {}, None))
             # The text of a rule's call spells out all the statements of its arguments.
             return {"program": self.program(value, _sources(value) if is_argument else ())}
@@ -132,7 +131,7 @@ class _Encoder:
             arguments = [[item.name, _plain(predefined[item.value.name])] for item in call.arguments]
             context["call"] = [call.callee.span.text, arguments]
         elif lets := sorted(filter(reached.reads, predefined)):
-            # A program has `None` in place of the flag that says whether a value is a constant.
+            # A `let` that holds a program has no flag, so its row ends in `None`.
             flags = {let: it.constant for let, it in predefined.items() if not isinstance(it, ir.Rollable)}
             context["lets"] = [[let, _plain(predefined[let]), flags.get(let)] for let in lets]
         texts = [
@@ -225,7 +224,7 @@ class Reached:
         # used. The walk skips such bodies, so that they are not marked as unreached.
         every = walk_rules([program._main], lambda rule: not (rule.constant and type(rule.body) is ir.Const))
         self._ran = {node.span: False for node in every} | {node.span: True for node in ran}
-        # The node that makes a rule value has the span of its body.
+        # A rule value's node shares its span with its body, so the span counts as run only if the body ran.
         self._ran |= {made.span: made.body in ran for made in map(ir.rule_made_by, ran) if made}
         layers = in_order(program._parts.layers)
         self._below = {layer.module: modules_of(layer.below) for layer in layers}

@@ -112,7 +112,7 @@ class Grid:
     ) -> Iterator[Column]:
         """Yields the odds of each cell. `working` is called during exact odds and after each cell.
 
-        The cells share the timeout, unless the caller gives a `start` and so may stop at any cell.
+        The cells share the timeout. With a `start`, the caller may stop at any cell, so each gets all of it.
         """
         options, self.done = self._options._replace(figures_only=figures_only), 0
         places = [*zip(_combinations(self._over), _combinations(self._shown), strict=True)]
@@ -157,9 +157,9 @@ class Grid:
         return Sweep(self.table(self.columns(True, report, report), figure), tuple(self._warnings))
 
     def partial_sweep(self, figure: Figure | None, start: int, seconds: float) -> Sweep:
-        """The cells from `start` on, until `seconds` have passed. A cell that fails ends them early.
+        """The cells from `start` on, until `seconds` have passed or a cell fails.
 
-        Only an error in the first cell is raised, so the call that starts at a failing cell reports it.
+        Only the first cell's error is raised. A later cell's error is raised by the call that starts there.
         """
         if start >= self.size:
             raise RollError(f"This sweep has only {self.size:,} figures.")
@@ -219,7 +219,7 @@ def checked_grid(
     for label, text in named:
         with _blaming(label, len(named), {}):
             program = text if isinstance(text, Program) else compile(text)
-            with time_limit(None, program.script.span):  # it raises if compiling has used up the time
+            with time_limit(None, program.script.span):  # raises if compiling used up the time
                 programs.append((label, program))
     grid = Grid(programs, values, variables, options)
     refuse_unread(values, [program for _, program in programs], variables, values)

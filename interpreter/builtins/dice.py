@@ -26,8 +26,7 @@ from .operators import Predicate
 
 # While a roll runs: the dice whose total it has read. Only those show a sum.
 SUMMED: ContextVar[list["Dice"] | None] = ContextVar("summed", default=None)
-# A die's id is its roll's own multiple of this, plus the index of the die's first face among the roll's
-# faces.
+# A die's id is this times its roll's number, plus the index of the die's first face in that roll.
 IDS_PER_ROLL = 1 << 32
 
 
@@ -168,7 +167,7 @@ class Dice(Rolled):
 
     def __init__(self, kinds: list[DieType], values: list[Value], ids: Sequence[Any]) -> None:
         self.kinds = kinds
-        self.values = values  # the sum of each die's standing faces; for symbols, the last of them
+        self.values = values  # the sum of each die's standing faces; for a symbol die, its last face
         self.ids = ids  # tells the trace which physical die each is
         self.chains: dict[int, tuple[FaceRecord, ...]] = {}  # only for dice that are more than one plain face
         self._kept: list[int] | tuple[bool, int] | None = None
@@ -330,7 +329,7 @@ class Dice(Rolled):
         return type(other) is Dice and self._key() == other._key()
 
     def __hash__(self) -> int:
-        """Hashes every property. Otherwise dice with equal faces would collide, making the odds quadratic."""
+        """Hashes every property, or dice with equal faces would collide and make the odds quadratic."""
         if self._hash is not None:
             return self._hash
         kinds = self.kinds

@@ -94,7 +94,7 @@ def _set_of(face: Value, count: int) -> Record:
 
 @lru_cache(maxsize=1024)
 def _small_set(face: int, count: int) -> Record:
-    """Equal sets are one object, which the odds need to hash only once."""
+    """Interns the record, so that the odds hash equal sets only once."""
     return Record(face=face, count=count)
 
 
@@ -359,7 +359,7 @@ def _shuffle(meter: Meter, value: Value) -> NoReturn:
 
 
 def dealt(deck: Sequence[Value], faces: Sequence[int]) -> Iterator[Value]:
-    """The members that these faces draw: each is a place, from 1, among those still left.
+    """The members that these faces draw. Each face is a place, from 1, among the members still left.
 
     A Fenwick tree counts the members that are gone, since deleting each from a list would be quadratic.
     """

@@ -154,7 +154,7 @@ class Selection(NamedTuple):
 
 
 def window(selections: Sequence[Selection], dice: int) -> tuple[int, int]:
-    """The range of places that the selections leave, among so many dice sorted from the highest down."""
+    """The range of places that the selections leave, if this many dice are sorted from the highest down."""
     first, end = 0, dice
     for selection in selections:
         highest, staying = selection.survivors(end - first)
@@ -173,7 +173,7 @@ class Plan(NamedTuple):
 
     @property
     def weight(self) -> int:
-        """The steps that the plan adds to each face, beyond the few modifiers that are free."""
+        """The extra steps that each face costs under this plan. The first three modifiers are free."""
         modifiers = len(self.triggers) + len(self.remaps) + len(self.selections)
         modifiers += len(self.scoring.tests) if self.scoring else 0
         return modifiers - 3 if modifiers > 3 else 0

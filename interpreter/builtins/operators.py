@@ -62,7 +62,7 @@ def add(meter: Meter, left: Value, right: Value, sign: int = 1) -> Value:
             f"Change one field at a time: `r.name {'+' if sign > 0 else '-'}= 1`, or `r.name = 1`.",
         )
     if type(left) is tuple and type(right) is tuple and sign > 0:
-        meter.charge(len(left) >> 3)  # its members were charged for when it was built, and are only copied
+        meter.charge(len(left) >> 3)  # `left` was charged for when it was built, and is only copied
         return left + sized(meter, right)
     hint = rule_hint(left, right)
     if tuple in (type(left), type(right)) and type(left) is not str:
@@ -83,7 +83,7 @@ def _add_fields(meter: Meter, left: Record, right: Record, sign: int) -> Record:
 
 
 def as_first_term(value: Value) -> Value:
-    """What a sum of only this value gives: its number, or a record with the number of each field."""
+    """The value as the start of a sum: its number, or a record with the number of each field."""
     found = countable(value)
     if found is None and type(value) is Record:
         return Record([(name, as_first_term(field)) for name, field in value.items()])
@@ -103,7 +103,7 @@ def commute(terms: Iterable[Value]) -> bool:
 
 
 class Sum(Operation):
-    """Any number of terms, each after the first added (1) or subtracted (-1)."""
+    """A sum of any number of terms. For each term after the first, `signs` has 1 to add or -1 to subtract."""
 
     def __init__(self, signs: tuple[int, ...]) -> None:
         self.signs = signs

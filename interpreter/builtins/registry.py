@@ -24,7 +24,7 @@ class Reads(Enum):
     TRUTH = auto()
     KIND = auto()
     PLAIN = auto()  # all of it, with dice as their number
-    COMPARED = auto()  # its total, its truth or its members, by the kind of the other side
+    COMPARED = auto()  # its total, its truth or its members, depending on the kind of the other side
     ALL = auto()
     # For an argument that is a list or dice:
     SIZE = auto()  # how many members
@@ -64,7 +64,7 @@ class Fold(NamedTuple):
     reads_counts: bool = True  # if not, `step` may be given 1 for any count
     lossless: bool = False  # no two multisets end in the same state
     # If set, `action(value, count)` gives that step as a function of the state, or `None` for no change.
-    # Steps that do the same give the same function, so that they are worked out once.
+    # Equal steps give the same function, so that their transitions are cached once.
     action: Callable[[Value, Any], Callable[[Value], Value] | None] | None = None
     # If set, a value's count may come in several steps, and `settle(state, value)` follows the last of them.
     settle: Callable[[Value, Value], Value] | None = None
@@ -83,13 +83,11 @@ class Grouping(NamedTuple):
 
     step: Callable[[Value, Value, Any], tuple[Value, Sequence[Value]]]
     finish: Callable[[Value], Sequence[Value]] | None = None
-    # The field that the result's members are sorted by, largest first. "" keeps the order in which they are
-    # made.
+    # The field that sorts the result's members, largest first. With "", they stay in the order made.
     size: str | None = None
     lossless: bool = False
     reads_counts: bool = True
-    # If set, `open` holds each list's unpaired values, and `pair` makes a member from two values that `step`
-    # paired.
+    # If set, `open` holds each list's unpaired values, and `pair` makes a member from two paired values.
     pair: Callable[[Value, Value], Record] | None = None
 
 

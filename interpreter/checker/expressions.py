@@ -33,7 +33,7 @@ from .module import Module
 from .scope import NUMERIC, Scope, jump_error, known_values, lowers, usage_hint
 
 _FEW_ARMS = 8  # a longer `match` is a binary search, so that the odds of a table are linear in its rows
-_SPELLINGS = {"": "==", "-": "..", "+": ">="}  # of a bare value, and of the rows `1-5` and `8+`
+_SPELLINGS = {"": "==", "-": "..", "+": ">="}  # the operators of the arms `5`, `1-5` and `8+`
 _RANGE_TESTS = {"": "..", "in": "..", "not in": "not .."}
 _QUERIES = ir.OddsQuery.WORDS
 _NO_MODIFIERS = ModifierRun(())
@@ -263,7 +263,7 @@ def _binary_search(arms: Arms, subject: Expression, results: Sequence[tuple[int,
 
 @lowers(nodes.Index)
 def _index(scope: Scope, node: nodes.Index) -> Expression:
-    """Brackets are an index after a list, a record or dice, and a label after a number.
+    """Lowers brackets: as an index after a list, a record or dice, and as a label after a number.
 
     If the checker does not know the owner's kind, the choice is made at run time.
     """
@@ -378,7 +378,7 @@ def _call_value(
     if type(callee) is ir.Force and type(node.callee) is nodes.Name:
         # A `roll` parameter rolls with or without the parentheses.
         return otherwise(callee) if otherwise else callee
-    if type(callee) is ir.Input:  # a program that the host supplies also rolls with or without them
+    if type(callee) is ir.Input:  # so does a program that the host supplies
         otherwise = otherwise or (lambda rolled: rolled)
     if otherwise is None or callee.kind == "rule":
         return scope.force(span, callee)
@@ -625,7 +625,7 @@ def _plain_dice(node: nodes.Dice) -> Expression | None:
 def die_and_plan(
     scope: Scope, node: ir.DiceTerm, written: Sequence[nodes.Node]
 ) -> tuple[DieType | None, Plan | None]:
-    """A term's die and plan, as far as they are known. It checks whichever of the term's values are known."""
+    """A term's die and plan, each `None` if unknown. Also checks each of the term's constant values."""
     span, notation, arguments = node.span, node.notation, list(node.arguments)
     if node.term or known_values(arguments) is not None:
         return (node.term.die, node.term.plan) if node.term else (None, None)

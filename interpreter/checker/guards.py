@@ -61,7 +61,7 @@ def _refuse_kinds(
 
 
 def check_equal_to_list(scope: Scope, node: nodes.Binary, left: Expression, right: Expression) -> Expression:
-    """Refuses `2d6 == 7..8`, which does not ask whether one die shows 7 and the other 8."""
+    """Refuses `2d6 == 7..8`, which would ask whether the first die shows 7 and the second 8."""
     word = "in" if node.operator == "==" else "not in"
     meant = f"{node.left.span.excerpt(30)} {word} {node.right.span.excerpt(30)}"
     message, hint = "This compares with the whole list.", f"To compare with each member, write `{meant}`."
@@ -140,7 +140,7 @@ def is_scored(node: Expression) -> bool:
 def check_count(
     scope: Scope, term: nodes.Node, node: nodes.Node, count: Expression, sides: Sequence[Expression]
 ) -> Expression:
-    """Refuses `(4d6)k3` and `(4d6)d1`, whose parentheses could be a count, or dice to keep or drop from.
+    """Refuses `(4d6)k3` and `(4d6)d1`, where `(4d6)` could be a count, or the dice to keep or drop from.
 
     Before `d`, the parentheses are a count if the dice inside are scored, or are so few that dropping would
     leave none.

@@ -49,7 +49,7 @@ from .expressions import die_and_plan
 from .guards import hint_to_bound
 from .scope import Scope, known_values, may_roll, rolled_parts
 
-# Compiling a pattern takes longer than checking a program, so a quick test comes before each use of one.
+# Compiling a pattern takes longer than checking a program, so a quick test guards each use of a pattern.
 _COMMENT = r"([^\S\n]*)[#＃][^\S\n]*(.{0,200})"
 _ADDEND = r"(?i)[-+] *[0-9]+|[-+]? *[0-9]*d[0-9]+(?: *[-+] *[0-9]+)?"
 _GAPS_NAMED = 5
@@ -528,8 +528,7 @@ def _check_arms(scope: Scope, node: nodes.Match, lowered: ir.Block) -> None:
     scope.file.charge(len(rolls or known), node.span)
     # Arms that each test for a different single value cannot overlap, so most long tables skip this check.
     if rolls or len({test.first for test in known if test.operator == "=="}) < len(known):
-        # Skip tests that name a constant: such an arm may be unreachable only for the constant's present
-        # value.
+        # Skip tests that name a constant, since their arms may be reached if the constant changes.
         literals = [(test, held) for test, held in tests if held and not nodes.mentioned_names(test)]
         _check_overlaps(scope, [test for test, _ in literals], [held for _, held in literals], rolls)
     # Inside a branch, an earlier condition may have ruled out some faces of a named die.
@@ -615,9 +614,9 @@ def refuse_seen_decks(
 ) -> None:
     """Refuses a shuffled deck that is still read after a choice, since best play would know its order.
 
-    A deck is followed through names, branches, loops, calls, records, `rule` values, and whatever gives the
-    rest of a list. A single card that was taken from it counts as seen. `programs` has the body of each
-    variable that a host supplied as a program, and the fields that are taken from its value.
+    A deck is followed through names, branches, loops, calls, records, `rule` values, and functions such as
+    `rest`. A single card that was taken from the deck counts as seen. For each variable that a host supplied
+    as a program, `programs` has the program's body and the fields that are read from its value.
     """
     deck_fields: set[Value] = set()  # the names under which a record holds a deck
     calls: dict[tuple[ir.Procedure, tuple[int, ...]], Expression | None] = {}
@@ -630,7 +629,7 @@ def refuse_seen_decks(
             return None
         if type(node) is ir.Choose:
             for slot in decks.keys() & ir.free_slots(node.rest):
-                if decks[slot] not in dealers:  # such a rule has not shuffled yet
+                if decks[slot] not in dealers:  # a dealer has not shuffled yet
                     refuse(_SEEN_DECK, decks[slot].span, _DRAW_LATER)
         found, known = [], len(decks)
         for place, part in enumerate(ir.children(node)):

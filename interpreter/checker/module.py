@@ -112,7 +112,7 @@ class FileScope:
             self.module.warnings[message, span] = DiceWarning(message, span, hint)
 
     def charge(self, steps: int, span: Span) -> None:
-        """Counts work of the checker's that can grow faster than the source does, and stops at the limit."""
+        """Charges for checking that can grow faster than the source, and stops at the `steps` limit."""
         self._work += steps
         if self._work > self.context.limits.steps and self._work > len(span.source.text):
             raise exceeded(self.context.limits, "steps", span)

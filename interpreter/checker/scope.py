@@ -125,7 +125,7 @@ class Scope:
         self._origins: dict[int, Expression] = {}  # what each slot was bound to
         # For the lints: each node that is lowered so far, with its IR and the `branches_open` around it.
         self.lowered: list[tuple[nodes.Node, Expression, int]] = []
-        self.predicates: dict[int, Predicate] = {}  # of the arms' tests whose values are known, by their `id`
+        self.predicates: dict[int, Predicate] = {}  # each constant test of a `match` arm, by the test's `id`
 
     # Lowering.
 
@@ -374,8 +374,8 @@ class Scope:
             rule = lower_constant(file, name, None if self.role == "program" or is_checked_later else span)
             if self.role == "program":
                 lower_waiting_rules(file)
-            # In a program, the name is read here before its `let`. Unless that `let` is a constant, the name
-            # still means the caller's variable.
+            # A program gets here if it reads the name before the name's `let`. The name then means the
+            # caller's variable, unless the `let` is a constant.
             if self.role != "program" or not (rule.rolls or rule.reads_inputs or rule.recursive):
                 return self._read_constant(rule, span)
         for module in file.modules_for(name):

@@ -114,8 +114,8 @@ class _Join(NamedTuple):
 class _FlowBuilder:
     """Lowers the statements of one block to basic blocks, which become a `Flow` if there are several.
 
-    `_instructions` belong to the basic block that is being built. A choice's `rest` holds the instructions
-    after the choice and the jump that ends them, so best play optimizes the value of the whole flow.
+    `_instructions` belong to the basic block that is being built. A choice's `rest` holds the block's later
+    instructions and its closing jump, so best play optimizes the value of the whole flow.
     """
 
     def __init__(self, scope: Scope, span: Span, slots: dict[str, int], has_value: bool) -> None:
@@ -133,7 +133,7 @@ class _FlowBuilder:
         if len(self._blocks) == 1:
             return self._blocks[0].body
         self._scope.rule.loops |= self._loops
-        # Liveness keeps a set of slots for each block, and a search along the jumps may pass every block.
+        # This pays for liveness analysis: a set of slots for each block, and searches through every block.
         count = len(self._blocks)
         self._scope.file.charge(count * (len(self._scope.locals) + (count >> 2)), self._span)
         return ir.Flow(self._span, self._blocks, self._loops)

@@ -18,7 +18,7 @@ from .console import UsageError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_SECONDS_TO_STOP = 3  # for a stopped server's last replies, which its client may never read
+_SECONDS_TO_STOP = 3  # the wait for a stopped server's last replies, which its client may never read
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -36,7 +36,7 @@ def format_files(paths: Iterable[str], limits: Limits, check: bool) -> int:
 
 
 def format_input(limits: Limits, check: bool) -> int:
-    """Writes bytes, so that the text keeps its encoding and its line ends on every system."""
+    """Formats standard input. The output is bytes, so every system keeps its encoding and line ends."""
     data = files.read_bounded(sys.stdin.buffer, _STANDARD_INPUT, limits) if sys.stdin else b""
     text = files.within_limit(files.decode(data, _STANDARD_INPUT), _STANDARD_INPUT, limits)
     formatted = _formatted(text, _STANDARD_INPUT, limits)

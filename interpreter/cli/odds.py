@@ -48,7 +48,7 @@ _T = TypeVar("_T")
 class OddsCommand:
     """One request for odds. `programs` pairs each program with its text, and `args` holds the options.
 
-    `compile` compiles the values in the options. The `known` variables come before those of the options.
+    `compile` compiles the values in the options. A variable in the options overrides one in `known`.
     """
 
     def __init__(

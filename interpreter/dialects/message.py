@@ -27,7 +27,7 @@ _DICE = re.compile(r"(?<![a-zª])d([0-9%]|f\b)")
 _ATTRIBUTE = re.compile(r"@\{([^{}]+)\}")
 _BRACED = re.compile(r"[@?^]\{[^{}]+\}")
 _MARKUP = re.compile(r"\^\{([^{}]*)\}|&\{(?:tracker[^{}]*|noerror)\}")  # a word to translate, or an option
-_NESTED = r"\{[^{}&]*\}"  # nested braces; if they hold an `&`, their own `}` was written as an HTML entity
+_NESTED = r"\{[^{}&]*\}"  # inner braces; an `&` in them means that their `}` was written as an HTML entity
 _QUERY = re.compile(rf"\?\{{((?:{_NESTED}|[^}}])*)(\}})?")
 _OPTION = re.compile(rf"(?:^|\|)((?:{_NESTED}|[^|])*)")
 _FIELD = re.compile(r"\{\{([^=]*?)(?:=(.*?))?(?:(\}\})|\Z)", re.DOTALL)
@@ -108,13 +108,13 @@ class EditedSource(Source):
 
 
 class Pasting:
-    """Replaces Roll20's attributes, then its queries, with their texts. Any other value stays a variable."""
+    """Pastes in the texts and numbers of Roll20's attributes, then queries. Other values stay variables."""
 
     def __init__(self, variables: Mapping[str, Any], limits: Limits) -> None:
         self.variables, self.limits, self.room = variables, limits, limits.source
         self.names: dict[int, tuple[Any, dict[str, str]]] = {}  # each mapping, with its keys in lower case
         self.attributes: set[str] = set()
-        # For each wording, the options of the first such query that has options.
+        # Maps a query's wording to its options. If queries share a wording, the first options count.
         self.options: dict[str, list[str]] = {}
 
     def pasted(self, source: Source) -> Source:
@@ -150,7 +150,7 @@ class Pasting:
         return edits
 
     def _entry(self, mapping: Any, name: str) -> Any:
-        """Looks up `name` as its `nearest_name` or as written, ignoring case if nothing matches exactly."""
+        """Looks up the `nearest_name` of `name`, then `name` itself, and then both again ignoring case."""
         if not isinstance(mapping, Mapping):
             return MISSING
         if (value := _spelled(mapping, name)) is not MISSING:
@@ -206,7 +206,7 @@ class RollSite(NamedTuple):
     """A roll in a message, or Roll20's `$[[0]]`, for which `roll` is `None`. The result replaces `place`."""
 
     place: Span
-    # Includes the command, which also stays in the prose so that a reader can recognize a `/gmroll`.
+    # `roll` includes the command. `place` does not, so that a reader still sees `/gmroll` in the prose.
     roll: Span | None
 
 

@@ -133,7 +133,7 @@ class Bodies:
         return ir.Local(node.span, lets[-1].slot, node.kind)
 
     def _inlined(self, body: Expression) -> Expression:
-        """Moves each roll that is used once to its use, so that it does not multiply the states any earlier.
+        """Moves each roll that is used once to its use, so that it multiplies the states as late as possible.
 
         The odds are the same, provided that the use is not repeated and the roll depends on no other roll.
         """
@@ -166,7 +166,7 @@ class Bodies:
                 and not (is_step or self.may_recurse(let.value))
             ):
                 moved[let.slot] = let.value
-                # A `let` whose use is in a branch stays, or its errors would be missed in the other branches.
+                # If the use is in a branch, the `let` stays too, so that other branches still get its errors.
                 if use[1] == branch:
                     unneeded.add(let.slot)
 
@@ -202,7 +202,7 @@ class Bodies:
         return self._tail_calls[node]
 
     def running_total(self, node: ir.Choose) -> int | None:
-        """A slot that is only added to after the choice and is then the result, so it sways no choice."""
+        """The slot of a total that the choice's `rest` only adds to and returns. It affects no choice."""
         if node not in self._totals:
             self._totals[node] = next(filter(partial(self._only_adds_to, node), ir.free_slots(node)), None)
         return self._totals[node]

@@ -69,7 +69,7 @@ class Budget(Run):
 
     @contextmanager
     def at_most(self, steps: int) -> Iterator[None]:
-        """Caps an attempt that has a fallback at `steps`, then raises `TooCostly`. Steps are not refunded."""
+        """Raises `TooCostly` if the enclosed attempt spends more than `steps`. Steps are not refunded."""
         held_back = max(0, self.left - steps)
         self._reserve -= held_back
         self._held_back += held_back

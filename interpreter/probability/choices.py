@@ -1,4 +1,4 @@
-"""Best play: the odds of what follows a choice are found under each option, and the best are taken."""
+"""Best play: finds the odds of a choice's `rest` under each option, and takes those of the best option."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -121,7 +121,7 @@ def may_fail(error: DiceError) -> DiceError:
 
 
 def choose(walker: Walker, site: Site, columns: Columns, size: int) -> Walk[list[Dist]]:
-    """Each option of each row becomes a row of one table, which goes through the rest of the block."""
+    """The odds under best play. One table, with a row for each state and option, goes through `rest`."""
     node, budget, (source, rest), walker.chose = site.node, walker.budget, site.parts, True
     assert isinstance(node, ir.Choose)
     table = Table.of_questions({}, size)
@@ -152,7 +152,7 @@ def choose(walker: Walker, site: Site, columns: Columns, size: int) -> Walk[list
     if not dists:
         return [UNKNOWN] * size
     best = _best_of_each(walker, node, dists, counts)
-    if rest.need != site.need:  # the goal was read too
+    if rest.need != site.need:  # the need of `rest` also covers the choice's goal
         best = by_identity(partial(walker.project.dist, site.need), best)
     return by_origin(budget, [table.with_column(ODDS, best)], size) if source.random else best
 
@@ -190,9 +190,9 @@ def _best_of_each(walker: Walker, node: ir.Choose, dists: list[Dist], counts: li
 
 
 def _best(walker: Walker, node: ir.Choose, dists: Sequence[Dist], known: dict[int, Worth]) -> Dist:
-    """The best option's distribution, scaled down to be as unresolved as the least resolved option.
+    """The best option's distribution, scaled down to the resolved probability of the least resolved option.
 
-    Otherwise an option that stops could win only because the others were cut off, and still look exact.
+    Otherwise a finite option could win only because the others were cut off, and still look exact.
     """
     if len(dists) == 1:
         return dists[0]

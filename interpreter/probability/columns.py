@@ -57,8 +57,8 @@ class Evaluator:
         self._demand, self._budget = demand, demand.budget
         self.project = Projector(self._budget, self._answers)
         self._results: dict[Any, dict[Any, Value]] = {}
-        # For the identities of some columns: which of their rows hold the same objects. An entry also holds
-        # the columns, so that Python does not reuse their identities.
+        # Maps the `id`s of a set of columns to the groups of rows that hold the same objects there. An entry
+        # also holds the columns, so that Python does not reuse their `id`s.
         self._sharing: dict[frozenset[int], tuple[object, Any]] = {}
         self._fresh = count()
         self._depth = 0
@@ -103,7 +103,7 @@ class Evaluator:
             raise error.at(node.span) from error.__cause__
 
     def _shared(self, site: Site, columns: Columns) -> Column | None:
-        """Evaluates the site once for all the rows that hold the same objects, if most rows share them."""
+        """Evaluates the site once per group of rows with the same objects. `None` if few rows repeat."""
         varying = [columns[slot] for slot in site.slots if type(columns[slot]) is not Same]
         if not any([type(column[0]) in (tuple, Dice) for column in varying]):
             return None
@@ -133,7 +133,7 @@ class Evaluator:
         node, parts = site.node, site.parts
         if type(node) is ir.Apply or type(node) is ir.Modify:
             operands = []
-            for part in parts:  # a comprehension is slower
+            for part in parts:  # a Python comprehension is slower here
                 operands.append(self.values(part, columns, size))
             return self.applied(node, operands, size, ALL if site.defers else site.need)
         if type(node) is ir.If:

@@ -82,7 +82,7 @@ def of_arguments(
 ) -> Sequence[Need]:
     operation, arguments = node.operation, node.arguments
     if need == NOTHING and _cannot_fail(node):
-        # Such dice get a non-empty need, so that another read of the same dice cannot turn them into a list.
+        # Unread dice still get a non-empty need, or another read of them could turn them into a list.
         return [
             TRUTH if part.kind == "dice" and type(part) is not ir.DiceTerm else NOTHING for part in arguments
         ]
@@ -128,7 +128,7 @@ def of_arguments(
         subset = without_deferred(members_of(need).each or NOTHING)
         source = _each_of_them(subset, arguments[0].kind)
         source = source._replace(takes_list=subset.takes_list or not subset.tells_dice)
-        if len(arguments) > 1:  # the subsets of one size could all be merged, and then would seem no choice
+        if len(arguments) > 1:  # no looks, since merged subsets of one size could seem to be a single option
             return [source, NUMBER]
         return [source._replace(looks=looks_of(subset, _SIZE)) if need.options else source]
     if operation.reads[0] is Reads.SEARCHED:
@@ -158,7 +158,7 @@ def of_arguments(
 
 
 def _least(node: Expression) -> float:
-    """A number that the node's value is never below."""
+    """A lower bound on the node's value."""
     match node:
         case ir.Const(value=int(number)) if -SMALL < number < SMALL:
             return number
@@ -171,7 +171,7 @@ def _least(node: Expression) -> float:
 
 
 def _capped_terms(leasts: list[float], cap: float) -> list[Need]:
-    """The needs of terms that are never below `leasts`, if all their totals from `cap` up are alike."""
+    """The needs of a sum's terms, given each term's minimum, if all sums from `cap` up count as equal."""
     room = cap - sum(filter(math.isfinite, leasts))
     if unbounded := leasts.count(-math.inf):
         caps = [room if unbounded == 1 and least == -math.inf else math.inf for least in leasts]
@@ -453,7 +453,7 @@ class Demand:
                 uses.pop(node.slot, None)
                 self._substitute(uses, node.slot, None)
             if type(node) is ir.Comprehension and (query := self.as_query(node)):
-                # Two queries may differ only in the values of the names that they read, so those are kept.
+                # The names that a query reads keep their values, which may be all that tells queries apart.
                 _add(budget, uses, {slot: NUMBER for slot in query.slots if uses[slot] in (NOTHING, KIND)})
         budget.charge(costs.NODE + costs.FACE * len(site.parts))
         self.sites.append(site)
@@ -503,7 +503,7 @@ class Demand:
         return unknown(kind_of_node(node))
 
     def _parts(self, node: Expression, need: Need) -> list[Site]:
-        """The sites of the node's children. Those that read a slot which the node fills go first."""
+        """The sites of the node's children. Children that read the node's own slot are analysed first."""
         reads: Sequence[Need]
         inner: list[Site] = []
         match node:

@@ -129,7 +129,7 @@ def without_rarest(budget: Budget, dist: Dist, precision: int) -> Dist:
     )
 
 
-# Rounding to a denominator that divides this number keeps the likely outcomes of ordinary dice exact.
+# A rounded denominator keeps these factors, so that the likely outcomes of ordinary dice stay exact.
 ORDINARY_DENOMINATORS = math.lcm(*range(1, 101)) ** 24
 
 

@@ -92,7 +92,7 @@ def applied(project: Projector, operation: Operation, operands: list[Column], ne
 
 
 def _at_places(budget: Budget, lists: Column, *ends: Column) -> Column | None:
-    """A member or a slice, if every row asks for the same places, counted from the front, and has them."""
+    """Each list's member or slice. All rows must ask for the same existing places, counted from the front."""
     if kinds(lists) != {tuple} or any([type(end) is not Same or type(end[0]) is not int for end in ends]):
         return None
     first, last = ends[0][0], ends[-1][0]
@@ -134,7 +134,7 @@ def modified(budget: Budget, column: Column, plans: Sequence[Plan], need: Need) 
 
 
 def _window(plan: Plan, dice: int) -> slice:
-    """The dice that the plan keeps, among so many in ascending order."""
+    """The slice that the plan keeps, if this many dice are sorted in ascending order."""
     first, end = window(plan.selections, dice)
     return slice(dice - end, dice - first)
 
@@ -235,8 +235,8 @@ def _without(items: tuple[int, ...], others: tuple[int, ...]) -> tuple[int, ...]
 def _withouts(budget: Budget, lists: Column, others: Column) -> Column:
     """Applies `without` to each row.
 
-    What is left of a sorted deck depends only on the difference between the card counts of deck and hand. So
-    rows with the same difference, packed into one integer, share a result.
+    What is left of a sorted deck depends only on each card's count in the deck minus its count in the hand.
+    Those differences are packed into one integer, and rows with equal integers share a result.
     """
     decks, hands = (dict(zip(map(id, column), column, strict=True)) for column in (lists, others))
     distinct = decks | hands

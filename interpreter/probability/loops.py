@@ -30,7 +30,7 @@ Walk: TypeAlias = Generator[Any, Any, _T]
 
 _LONGEST_DENOMINATOR = 4000  # bits; a longer denominator is rounded if the odds are incomplete anyway
 _DEEPEST = 2500
-# Past this depth, a graph is taken to be endless, and so is a recursion once a tenth of the budget is spent.
+# Past this depth, a graph counts as endless. So does a recursion, once a tenth of the budget is spent.
 DEEP = 200
 
 
@@ -47,7 +47,7 @@ class Recursion:
         self.restart(math.inf)
 
     def restart(self, depth: float) -> None:
-        """`depth` is how many recursive calls may nest; infinite while the recursion may yet end."""
+        """`depth` is how many recursive calls may nest. It is infinite until a recursion seems endless."""
         self.depth, self._nested = depth, 0
         self.cuts = 0  # how often a call was cut off, or a result of a cut-off was reused
         self.failed_at = 0  # how many calls were nested when an error arose
@@ -85,9 +85,9 @@ class Recursion:
 
         Final odds are stored in `site.known`. Odds that a cut-off left incomplete are returned.
 
-        A row that an outer batch is still working on need not be part of a cycle, since the rows of a batch
-        are independent. So the row is retried in ever smaller batches, and counts as a cycle only if it
-        recurs from a batch that holds no other row.
+        A row may recur while an outer batch is still working on it. That proves no cycle, since another row
+        of the batch may have asked for it. So the row is retried in ever smaller batches, and counts as a
+        cycle only if it recurs from a batch that holds no other row.
         """
         known, partial, still_open = site.known, self.partial[site], self._open[site]
         cut = (

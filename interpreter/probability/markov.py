@@ -28,7 +28,7 @@ _LONGEST_EXACT = (
 )
 _LONGEST_IF_ENDLESS = 80  # the same bound, for a chain that leaves some probability unresolved anyway
 _MANY_STATES = 5000
-LONGEST_STEP = 24  # of a count that is followed as a recurrence
+LONGEST_STEP = 24  # the largest shift that `Chain._by_recurrence` handles
 _Shifted = dict[tuple[int, Number], int]
 
 
@@ -71,7 +71,7 @@ class Chain:
         else:
             for component in strongly_connected_components(self._edges):
                 self._make_acyclic(component)
-        # A shifted edge is followed once for each count, so those that share a product are put together.
+        # Shifted edges are followed once per count, so edges of equal shift and weight share one product.
         self._fans: list[Collection[tuple[tuple[Number, int], list[int]]]] = [()] * len(self._edges)
         for state, edges in self._shifted.items():
             fans = defaultdict[tuple[Number, int], list[int]](list)
@@ -335,10 +335,10 @@ class Chain:
     def _by_recurrence(
         self, start: Dist, order: Sequence[int], scale: int, negligible: int
     ) -> dict[Any, int]:
-        """Does what `_forward` does, several times as fast, for a small chain whose count creeps up for ever.
+        """A `_forward` that is several times as fast, for a small chain whose count rises slowly for ever.
 
-        `history` has each state's share at each count in turn, after a share for the start. So a share is a
-        sum over the entries that lie at fixed distances before it.
+        For each count in turn, `history` has the start's share and then each state's share. So each share is
+        a weighted sum of the entries at fixed distances before it.
         """
         places, size = dict(zip(order, itertools.count(1))), len(order) + 1
         sources: dict[int, list[tuple[int, int]]] = {state: [] for state in order}  # (distance, weight)
@@ -350,7 +350,7 @@ class Chain:
                 sources[target].append((places[state] - places[target] - int(shift) * size, weight))
         sums: list[tuple[Any, Any, int]] = []
         for state, found in sources.items():
-            # `itemgetter` gives a tuple only for two places or more, so `history[0]`, a zero, fills up.
+            # `itemgetter` gives a tuple only for two or more places, so pad with `history[0]`, which is 0.
             distances, weights = zip(*found, *[(0, 1)] * (2 - len(found)), strict=True)
             sums.append(
                 (itemgetter(*distances), weights if max(weights) > 1 else None, self._denominators[state])
@@ -380,7 +380,7 @@ class Chain:
         return ended
 
     def _growth(self, denominator: int, rest: int, unit: int, growths: Counter[int]) -> int:
-        """The factor to grow the unit by, when a weight leaves `rest`. It is 1 if the unit is long enough."""
+        """The factor to grow `unit` by, to clear the remainder `rest`. It is 1 once `unit` is too long."""
         if unit.bit_length() >= self._longest:
             self._budget.trimmed = True
             return 1

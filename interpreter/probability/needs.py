@@ -54,7 +54,7 @@ class Look(NamedTuple):
         return operation.picks_highest is not None or operation.reads[0] in (Reads.SEARCHED, Reads.KIND)
 
 
-# Every set of looks holds this one, which reads no member. An empty set means that anything may be read.
+# This look reads no member. It keeps a set of looks from being empty, which means "anything may be read".
 NO_MEMBER = Look(Asked(FUNCTIONS["kind"]))
 
 
@@ -99,16 +99,15 @@ class Need(NamedTuple):
     dropped: bool = False  # the dice that were not kept
     summed: bool = False  # the members are added up, so their order matters unless the addition commutes
     as_list: bool = False  # a list must remain a list, as `+` requires, though dice may still be summarised
-    options: bool = False  # the list is only a choice's options, so only the first of alike members matters
+    options: bool = False  # the list is read only as a choice's options, so repeated members may go
     order: Order = Order.FREE
     each: "Need | None" = None
     fields: "frozenset[tuple[str, Need]]" = frozenset()
     queries: "frozenset[tuple[Query, Need]]" = frozenset()  # each query with the need of its answer
     deferred: frozenset[Any] = frozenset()  # parts that depend on other names; each is a `Deferred`
     looks: frozenset[Look] = frozenset()
-    takes_list: bool = False  # with `whole`: a list of their faces will do for dice that are plain
-    # With `number`: it is only compared with constants, so all numbers up to the first of these are alike,
-    # and so are all numbers from the second up.
+    takes_list: bool = False  # with `whole`: plain dice may be replaced by a list of their faces
+    # With `number`: the number is only compared with constants, so it may be clamped to this range.
     bounds: tuple[float, float] = UNBOUNDED
     reason: Reason = Reason()
 
@@ -231,7 +230,7 @@ def union(first: Need, second: Need) -> Need:
 
 
 def looks_of(*needs: Need) -> frozenset[Look]:
-    """The looks through which alone the needs read members. There are none if members are read otherwise."""
+    """The looks by which the needs read members, or an empty set if members are also read in other ways."""
     looks = {NO_MEMBER}
     for need in needs:
         is_opaque = need.number or need.plain or need.dropped or need.has_fields or has_deferred(need)
@@ -329,15 +328,15 @@ def field_need(need: Need, name: str, stands_in: bool) -> Need:
 
 
 def of_number_fields(need: Need, names: Container[str]) -> Need:
-    """The need of a record with these names, as it bears on the fields that are known to hold numbers.
+    """Narrows the need of a record with these field names, for use on its numeric fields.
 
-    Adding such a field cannot fail, so it matters only if the sum's field is read.
+    Adding numbers cannot fail, so a numeric field matters only if that field of the sum is read.
     """
     return need if "total" in names or "success" in names else need._replace(number=False)
 
 
 def adds_up(need: Need) -> bool:
-    """Whether what is read of joined dice is just the sum of what is read of the parts."""
+    """Whether each read of joined dice equals the sum of the same read of each part."""
     return not (need.whole or need.listed or need.deferred or need.fields) and all(
         not query.selections and adds_up(answer)
         if isinstance(query, Plan)
@@ -444,8 +443,7 @@ def under_plan(plan: Plan, result: Need) -> tuple[Query | None, Need]:
     sure = without_deferred(result)
     dice = every_die(sure, order_under(plan, sure))
     if not plan.triggers:
-        # Dropping one member leaves nearly all lists distinct, and a list is quicker to handle than a
-        # summary.
+        # Dropping one member leaves nearly all lists distinct, so a summary would only be slower.
         drops_one = [(keeps, size) for keeps, _, size in plan.selections] == [(False, 1)]
         dice = dice._replace(as_list=drops_one and result.listed and not plan.scoring)
         return plan.without_rolls(), through(plan.without_rolls(), result, dice)
@@ -588,7 +586,7 @@ def substituted(budget: Budget, need: Need, formulas: Mapping[int, Formula]) -> 
 
 
 def blamed_on(node: ir.Expression, need: Need, of_part: Need) -> Need:
-    """Adds a reason to `of_part`, the need of an operand of which `node` reads every member.
+    """Adds a reason to `of_part`, which is the need of an operand whose members `node` reads one by one.
 
     An existing reason is kept. Otherwise the reason is taken from `need`, or failing that is the node's span.
     """

@@ -148,7 +148,7 @@ def _of_operands(
         Table.of_questions({}, size),
         _links(walker, node) if sum(randoms) > 1 and type(node) is ir.Apply else None,
     )
-    names: list[Site | None] = []  # the site of each operand in the table, from `VALUE` down, if it rolls
+    names: list[Site | None] = []  # for each operand column, from `VALUE` down: its site, if it rolls
     for place, (argument, column) in enumerate(zip(site.parts, operands, strict=True)):
         rows = at_rows({VALUE: column}, table.columns[ORIGIN])[VALUE]
         slot = VALUE - len(names)

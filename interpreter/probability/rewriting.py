@@ -267,7 +267,7 @@ def _over_places(node: ir.Comprehension) -> Expression | None:
     wholes = {}
 
     def replaced(part: Expression) -> Expression | None:
-        """Replaces `at(s, i)` by the member. `None` if `i` has another use, or may go unevaluated."""
+        """Replaces `at(s, i)` by the member. `None` if `i` has another use, or the `at` might not run."""
         if node.slot not in ir.free_slots(part):
             return part
         if (found := _place_in(part)) and type(found[1]) is ir.Local and found[0].slot != node.slot:

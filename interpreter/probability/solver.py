@@ -30,9 +30,9 @@ from .walker import NoTailCall, Walker
 
 _TOLERANCE = Fraction(1, 10**12)
 _CHEAP = 20_000  # steps. A `chance` or `mean` that cost more is refined only if it has not settled.
-# The steps allowed instead for a chance that seems to be 0 or 1, but may only be very near 0 or 1.
+# Replaces `_CHEAP` for a chance that seems to be 0 or 1, since it may only be very near 0 or 1.
 _FOR_A_FIRST_CASE = 400_000
-_MARGIN = 16  # a mean's error is taken as this multiple of its kept tail, since a tail may decay slowly
+_MARGIN = 16  # a mean's error bound is this multiple of its known tail, since a tail may decay slowly
 
 
 def figure_of(budget: Budget, node: ir.OddsQuery, within: Callable[[Fraction], Tally]) -> Fraction:
@@ -317,7 +317,7 @@ def refine(walker: Walker, walk: Callable[[], Walk[Dist]], tolerance: Fraction, 
         if walker.chose and tolerance > FOR_WORTHS:
             tolerance, wanted = FOR_WORTHS, _log2(FOR_WORTHS)
         if unresolved <= tolerance:
-            # No mean settles near a cut-off, so only an option that is almost fully resolved raises a doubt.
+            # A mean never settles near a cut-off, so a doubt counts only for an almost resolved option.
             if not walker.doubt or walker.doubt[0] > 1000 * tolerance:
                 return dist
             walker.forget()

@@ -285,7 +285,7 @@ def each(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
 def _plain_dice(site: Site, only_strikes: bool) -> Sequence[Site] | None:
     """The dice terms of a site that is one term or a `join` of terms, or `None` for any other site.
 
-    The terms may have only modifiers that roll the same die again, and with `only_strikes` only rerolls.
+    A term's modifiers must all roll the same die again. With `only_strikes`, they must all be rerolls.
     """
     if type(node := site.node) is ir.Label or _joins(node):
         parts = [_plain_dice(part, only_strikes) for part in site.parts]
@@ -347,7 +347,7 @@ def draw(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
         return tuple(members(deck)), how_many(len(members(deck)), *others)
 
     dists = yield from _parts(walker, site.parts, frame)
-    if type(site.parts[0].node) is ir.Const:  # cards that are alike in all that is read are one card
+    if type(site.parts[0].node) is ir.Const:  # merge the cards that agree in all that is read
         dists[0] = walker.project.dist(site.parts[0].need, dists[0])
     return _mix(walker, _combine(walker, dists, site.parts, checked, costs.SMALL_OBJECT), drawn)
 

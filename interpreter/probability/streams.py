@@ -78,9 +78,9 @@ class Stream:
     def _next(self, budget: Budget, side: int, face: int, run: int, done: int) -> Dist:
         """The joint distribution of the next die's face, counted from 1, and of the new `run`.
 
-        In a small pool, `run` is how many dice have shown the face, which leaves fewer states. Before the
-        last die, it is how many dice are still to show it. It is always that in a large pool, where the
-        other way gives fractions whose common denominator is too long.
+        In a small pool, `run` counts the dice that have shown the face, which gives fewer states. When one
+        die is left, and always in a large pool, `run` counts the dice that are still to show the face.
+        Counting the shown dice of a large pool would need too long a common denominator.
         """
         (die, count), weights = self.pools[side], self._weights[side]
         left = count - done if self.order else 1
@@ -91,7 +91,7 @@ class Stream:
         budget.charge((len(weights) - face + 2) * (costs.LOOKUP + costs.weights(4, bits, bits)))
 
         def ways(place: int, weight: int, later: int, before: int) -> Iterator[tuple[Value, int]]:
-            """The weight with which `before` dice have shown a face, and some that are left show it too."""
+            """Yields the weighted moves in which the next die shows a face that `before` dice showed."""
             if is_small and left > 2:
                 budget.charge(costs.weights(before, bits, bits))
                 fewer = [
@@ -114,7 +114,7 @@ class Stream:
 
 
 class Streaming(Operation):
-    """An operation that only the walker runs. It opens a stream in an `order`, or advances one `side`."""
+    """Opens a stream if `order` is set, or else takes a die from the pool `side`. Only the walker runs it."""
 
     def __init__(self, order: int | None = None, side: int = 0) -> None:
         super().__init__("for", FUNCTIONS["draw"].run, (Reads.ALL,))
@@ -174,7 +174,7 @@ def _member_by_count(source: Expression, place: Expression) -> Expression | None
 
 
 def streamed_lets(flow: ir.Flow) -> Iterator[tuple[int, list[ir.Let]]]:
-    """Yields slots of the flow's `for` loops and decks, each with the `let`s that replace its `let`."""
+    """For the flow's `for` loops and decks: yields the slot of each `let` to replace, and the new `let`s."""
     yield from merging_lets(flow)
     nodes = list(ir.walk(flow)) if any(block.counts for block in flow.blocks) else []
     lets = {let.slot: let for node in nodes if type(node) is ir.Block for let in node.lets}
@@ -295,7 +295,7 @@ def _merged(reads: _Reads, budget: Any, deck: Value) -> Value:
 
 
 def _stand_ins(reads: _Reads, budget: Budget, cards: Sequence[Value]) -> dict[Value, Value]:
-    """Maps each card to a representative of the cards that can replace it in any hand and change no read."""
+    """Maps each card to its representative. Cards share one if swapping them in a hand changes no read."""
     roles: dict[Value, set[Value]] = {card: set() for card in cards}
     for node, size in reads:
         (evaluate, cost), (slot,) = compiled(Compiler(), node), ir.free_slots(node)

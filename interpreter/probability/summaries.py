@@ -348,7 +348,7 @@ class FacesMustDiffer(Exception):
 class Projector(dict[Need, Project]):
     """For each need, the function that cuts a value down to it."""
 
-    merges_faces = True  # whether a face may stand in for the next higher, if no look tells them apart
+    merges_faces = True  # whether neighbouring faces that no look tells apart may be merged
 
     def __init__(self, budget: Budget, answers: Callable[[Query, Column, Need], Column]) -> None:
         """`answers(query, column, need)` applies a query to a whole column; `need` is that of the answers."""
@@ -365,7 +365,7 @@ class Projector(dict[Need, Project]):
             return column
         made = self._summaries.get((column[0].kind, need)) if found == {Summary} else None
         if made is not None and set(map(attrgetter("places"), column)) == {made.places}:
-            return column  # they were made for this need
+            return column  # these summaries were made for this need
         if found == {Dice} and need.scalar:
             return list(map(attrgetter("total"), column))
         if found != {tuple} or len(column[0]) > 8 or kinds(column[-1]) != {int}:  # such values hash slowly
@@ -386,7 +386,7 @@ class Projector(dict[Need, Project]):
         return NumberLists(cuts) if type(column) is NumberLists else Alike(cuts)
 
     def check_order_is_kept(self, lists: Column) -> None:
-        """A whole number that is lowered to its stand-in keeps its rank, unless it passes a fraction."""
+        """Stops merging faces if a list has a fraction, since a face could be lowered past that fraction."""
         distinct = dict(zip(map(id, lists), lists, strict=True)).values() if self.merges_faces else ()
         faces = [one.values if type(one) is Dice else one for one in distinct if type(one) in (Dice, tuple)]
         if Fraction in kinds(chain.from_iterable(faces)):

@@ -1,6 +1,6 @@
 """A table of states: a row for each state, a column for each live slot, and a weight for each row.
 
-Each function here works on whole columns, so that Python's own loops, such as `map` and `zip`, do the work.
+Each function here works on whole columns, so that the loops run inside built-ins such as `map` and `zip`.
 """
 
 import math
@@ -278,7 +278,7 @@ def _mixtures(
         and len(places) * len(distinct) < 4 * len(values)
         and width * len(places) < 4000
     ):
-        # The rows share a few distributions of much the same values, so each is packed into one integer.
+        # The rows share a few distributions over similar values, so each distribution becomes one integer.
         packed = {key: pack(list((places | weights).values()), width) for key, weights in distinct.items()}
         sums = dict.fromkeys(groups, 0)
         for group, term in zip(groups, map(mul, shares, taken(packed, map(id, outcomes))), strict=True):

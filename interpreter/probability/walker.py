@@ -76,7 +76,7 @@ def _is_real(value: Value, need: Need) -> bool:
 
 
 def _described(value: Value, need: Need) -> str:
-    """A number at or beyond a bound of its need may stand for any other there."""
+    """Words a value for a hint. A number at or past a bound of `need` stands for all numbers past it."""
     low, high = need.clamp
     if isinstance(value, Number) and not low < value < high:
         return f"{low} or less" if value <= low else f"{high} or more"
@@ -84,7 +84,7 @@ def _described(value: Value, need: Need) -> str:
 
 
 class NoTailCall(Exception):
-    """A sum or a `not` was put off until after a call or a choice, but must be worked out in its place."""
+    """Restarts the walk, because a sum or `not` that was put off past a call or choice must run in place."""
 
 
 class Pass:
@@ -122,8 +122,7 @@ class Walker:
     """Takes tables through blocks, `if`s, calls and labels. `visit` gives the odds of all other nodes."""
 
     chose = False  # whether the walker has met a choice
-    # Among the options whose mean has not settled, the least unresolved probability, and that option's
-    # choice.
+    # For the most resolved option whose mean has not settled: its unresolved probability, and its choice.
     doubt: tuple[Fraction, ir.Choose] | None = None
     puts_off = True  # whether a sum or a `not` may be put off until after a call or a choice
 
@@ -282,7 +281,7 @@ class Walker:
             table = stacked(self.budget, run.jumps.pop(key))
             loop, counter = block.loop, _counter(block.loop, table)
             for slot in loop.unread.intersection(table.columns) if loop else ():
-                # The kind of a value still counts, as does a size that may come to pass the limit.
+                # Only small integers become 0: another kind may fail, and a large number may pass the limit.
                 tallies = [0 if type(n) is int and -SMALL < n < SMALL else n for n in table.columns[slot]]
                 table = table.with_column(slot, tallies)
             if run.loop and block is run.loop.exit:
@@ -340,7 +339,7 @@ class Walker:
             self._finish(site, table, run)
 
     def _added_afterwards(self, total: int, site: Site, table: Table) -> Walk[Table]:
-        """Plays a choice once for all the values of a running total, from 0, and then adds those values."""
+        """Solves a choice once, with the running total at 0, and then adds each row's own total."""
         budget, size = self.budget, len(table.weights)
         columns = table.columns | {total: Same([0] * size)}
         firsts, rows = first_rows(budget, columns.values(), size)
@@ -359,7 +358,7 @@ class Walker:
     def _has_alike_questions(self, site: Site, table: Table, run: Pass) -> bool:
         """Whether no die has fallen yet, and most rows now agree on all that the site reads.
 
-        Rows of different questions never merge, so such rows are asked again as a few new questions.
+        Rows of different questions never merge, so the caller asks such rows again as a few new questions.
         """
         size = len(table.weights)
         if size <= costs.FEW_ROWS or table.denominator > 1 or self._last_slot(site, table, run) != ODDS:
@@ -367,7 +366,7 @@ class Walker:
         return 2 * len(set(keys_of(self.budget, taken(table.columns, site.slots), size))) < size
 
     def _last_slot(self, site: Site, table: Table, run: Pass) -> int:
-        """The column for a final roll: `ODDS`, which adds no rows, if nothing more is done; else `VALUE`."""
+        """The column for a final roll: `ODDS`, which adds no rows, or `VALUE` if more work follows."""
         return ODDS if run.stops is None and site.need == run.need and SIGN not in table.columns else VALUE
 
     def _finish(self, site: Site, table: Table, run: Pass) -> None:
@@ -490,7 +489,7 @@ class Walker:
                 and len(states) > len(set(table.columns[ORIGIN]))
                 and self.bodies.tail_calls(body.node)
             ):
-                # The rows go on together, which is less work than finding the odds from each of them.
+                # Taking all the rows through one graph is less work than finding each row's odds apart.
                 run.results += yield from self._results(body, table, Pass(run.need))
             elif not body.random:
                 self._finish(body, table.carrying({VALUE: self.values(body, table.columns, size)}), run)

@@ -1,4 +1,4 @@
-"""Has Lark compile a grammar in `grammar/` to an LALR(1) table, and runs that table on tokens.
+"""Compiles a grammar in `grammar/` to an LALR(1) table with Lark, and runs that table on tokens.
 
 The table is plain data, and is kept in the user's cache folder. So only the first run imports Lark.
 """
@@ -85,8 +85,8 @@ class Grammar:
 class Parser:
     """One parse, which is fed a token at a time.
 
-    At the end of each rule it calls the method of `builder` that has the rule's name or alias, with the span
-    and the values of the rule's symbols. A `_rule`, or a `?rule` with one value, just leaves its values.
+    Each reduction calls the method of `builder` that has the rule's name or alias, with the span and the
+    values of the rule's symbols. A `_rule`, or a `?rule` with one value, is inlined and calls no method.
     """
 
     def __init__(self, grammar: Grammar, source: Source, builder: object) -> None:

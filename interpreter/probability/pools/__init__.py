@@ -47,7 +47,7 @@ def summarise(project: Projector, pool: Pool, need: Need) -> Dist:
 
 
 def _total_of_term(budget: Budget, pool: Pool, cap: float) -> Dist | None:
-    """A shortcut with no `Reader` for the usual pool: the sum of identical dice, or of the kept dice."""
+    """The total of the usual pool, which has identical dice and at most one keep. It needs no `Reader`."""
     if len(pool.groups) != 1 or pool.term or not (plan := pool.plan):
         return None
     ((source, count),) = pool.groups

@@ -109,7 +109,7 @@ def at_rank(budget: Budget, weights: list[int], count: int, place: int) -> list[
 def keep_highest(budget: Budget, die: Dist, count: int, kept: int, cap: float) -> Dist:
     """The distribution of the sum of the `kept` highest of `count` dice.
 
-    The faces must be whole numbers, and 0 < kept < count. Sums from `cap` up may all be given as one of them.
+    The faces must be whole numbers, and 0 < kept < count. Sums from `cap` up may be merged into one sum.
     """
     low = min(die.weights)
     stride = math.gcd(*[value - low for value in die.weights]) or 1
@@ -186,9 +186,9 @@ def _by_lowest_kept(
 
 
 def _ways(weight: int, lower: int, count: int, kept: int) -> list[int]:
-    """Entry `n` is the weight with which a face is the lowest kept, when exactly `n` dice beat that face.
+    """Entry `n` is the weight of the rolls in which a face is the lowest kept and exactly `n` dice beat it.
 
-    The entry counts which dice those are and what the other dice show, but not what those `n` dice show.
+    The weight covers the places of those `n` dice and the faces of the other dice, but not the `n` faces.
     """
     dropped = count - kept
     ways = []
@@ -211,9 +211,8 @@ def _add_face(powers: list[int], weight: int) -> None:
 def _likely_range(faces: list[int], count: int, kept: int, precision: int) -> tuple[int, int, int]:
     """The range in which the lowest kept die almost surely lies, and a bound on the dice above that range.
 
-    The result is the range's top face, its bottom face, and a bound on the total by which dice exceed the
-    top. These are only estimates, in floats: the probability that they cut off is counted exactly, as
-    unresolved.
+    The result is the range's top face, its bottom face, and a bound on the dice's total excess over the top.
+    These are float estimates, but the probability that they cut off is counted exactly, as unresolved.
     """
     total = sum(faces)
     allowed = -precision * math.log(2)
@@ -347,8 +346,7 @@ def _sorted(
     vectors: list[tuple[Value, ...]], statistics: Sequence[Statistic], measures: list[Measure]
 ) -> list[tuple[Value, ...]]:
     """Sorts the vectors, highest first, in an order that suits every statistic, or raises `NoClosedForm`."""
-    # For each rank of each statistic: the statistic's index, the rank's index, and an absent member's sort
-    # key.
+    # For each rank of each statistic: the statistic's index, the rank's index, and the sort key of `ABSENT`.
     keys = []
     for own, statistic in enumerate(statistics):
         ends = {selection.highest for selection in statistic.selections}
@@ -404,10 +402,10 @@ def _by_rank(
 def _sum_at_places(
     budget: Budget, die: Dist, count: int, statistics: Sequence[Statistic], vectors: list[tuple[Value, ...]]
 ) -> Dist | None:
-    """The sum of the dice at some places, less those at others, or `None` unless the faces lie close.
+    """The sum of the dice at some ranks, less the dice at others. `None` if the faces lie far apart.
 
-    Each step down from one face to the next adds its height once for each read of a die above it. `left[n]`
-    is the sum so far, as a packed polynomial, in the rolls where `n` dice are still lower.
+    The gap between two neighbouring faces is added once for each read of a die above the gap. `left[n]` is
+    the sum so far, as a packed polynomial, over the rolls in which `n` dice are below the current face.
     """
     faces = [vector[0] for vector in vectors]
     if kinds(faces) != {int} or faces != sorted(faces)[::-1] or faces[0] - faces[-1] > 3 * len(faces):

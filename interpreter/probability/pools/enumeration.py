@@ -99,7 +99,7 @@ def few_hands(
 
 
 def _hands(budget: Budget, pool: Pool, need: Need) -> Dist:
-    """The distribution of drawn lists. If only the first places are read, the rest copy the first card."""
+    """The distribution of drawn lists. Places after the last one that is read repeat the first card."""
     ((deck, count),) = pool.groups
     assert isinstance(deck, Dist)
     if _members_may_be_sorted(deck, as_members(need).order, need):
@@ -123,7 +123,7 @@ def _hands(budget: Budget, pool: Pool, need: Need) -> Dist:
 
 
 def _last_place(need: Need) -> int | None:
-    """The last place that is read, or `None` unless the only places read are counted from the front."""
+    """The last place that is read, or `None` if some read is not of a place counted from the front."""
     places: list[Value] = []
     for query, _ in need.queries:
         if isinstance(query, Plan):

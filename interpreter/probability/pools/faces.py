@@ -18,7 +18,7 @@ from ..distribution import Dist, unpack
 from .statistics import ABSENT, HIGHEST, LOWEST, SUM, Statistic
 
 _MOST_PACKED = 20_000  # bytes in one weight
-_FEW_STATES = 5  # a sum with a lower cap is kept in the state, which then has fewer results than if packed
+_FEW_STATES = 5  # a sum whose cap is below this stays in the state, since packing it gives more results
 _Row = dict[int, int]  # the weight of each state, by the state's number
 # What some dice do to the state of a track: a function, or a pair of actions to be done in turn.
 _Action: TypeAlias = "Callable[[Value], Value] | tuple[_Action, _Action]"
@@ -37,7 +37,7 @@ class Groups(NamedTuple):
 def walk_faces(
     budget: Budget, groups: Groups, statistics: Sequence[Statistic], worths: Sequence[Sequence[Value]]
 ) -> Dist:
-    """The joint distribution of the statistics. `worths` has what each face, highest first, is to each."""
+    """The statistics' joint distribution. Each has a list in `worths`: a worth per face, highest first."""
     counts, dice, fall = groups.counts, sum(groups.counts), math.comb if groups.drawn else pow
     bits = sum(map(mul, counts, [(size - 1).bit_length() for size in groups.denominators]))
     budget.charge(costs.multiplication(bits, bits) + (dice + len(worths[0])) * len(statistics))
@@ -53,12 +53,12 @@ def walk_faces(
     edge = costs.weights(1, bits // 2, bits // 4) + costs.short_multiplications(1, packed.bits, bits // 2) - 1
 
     def sights_after(placed: int) -> list[tuple[int, ...]]:
-        """For each number of dice that come after the `placed` first, how many of them each track reads."""
+        """Entry `n` says how many of the next `n` dice each track reads, once `placed` dice have faces."""
         budget.charge(len(tracks) * (2 + dice - placed))
         return [*zip(*[[n - t.read[placed] for n in t.read[placed:]] for t in tracks], strict=True)] or [()]
 
     def ways_to_show(key: tuple[int, int, int, int]) -> list[tuple[int, int]]:
-        """Each number of the `own` dice that can show a face of this weight, with its number of ways."""
+        """For a face of this weight: each `n`, with the ways for `n` of the `own` dice to show it."""
         weight, own, fewest, most = key
         budget.charge(max(1, most + 2 - fewest) * (setting_up + packed.cost(weight, own)))
         if groups.drawn:
@@ -89,7 +89,7 @@ def walk_faces(
             own, placed = each[group], dice - sum(each)
             seen, most = sights[placed if is_ranked else 0], last_read - placed - 1
             options = shows[weight, own, own - room if own > room else 0, own if own <= most + 1 else most]
-            if own > most + 1:  # all the other ways give this face to each die that is still read
+            if own > most + 1:  # in all remaining rolls, every die that is still read shows this face
                 budget.charge((1 + len(options)) * (setting_up + packed.cost(whole, own)))
                 going_on = sum([ways * fall(rest, own - n) << lift * n for n, ways in options])
                 options = [*options, (most + 1, fall(whole, own) - going_on >> lift * (most + 1))]
@@ -126,7 +126,7 @@ class _Track:
     shift = 0  # if the statistic is a packed sum, the number of bits that a weight moves for each unit
     is_in_weights = False  # a packed sum over all the dice, which makes each face's weight a polynomial
     gathers = False  # its fold must meet each worth once, so the dice of several steps are first added up
-    settles = False  # it has something to do after the last step of each worth
+    settles = False  # its state must be updated after the last step of each worth
 
     def __init__(self, budget: Budget, groups: Groups, statistic: Statistic, worths: Sequence[Value]) -> None:
         self.statistic, self.worths, dice = statistic, worths, sum(groups.counts)
@@ -155,9 +155,9 @@ class _Track:
         self.actions = Remembered(self._action)
 
     def _action(self, key: tuple[Value, Any, bool]) -> "_Action | None":
-        """What a number of dice of one worth do to a state. The key also says if they are its last dice."""
+        """The action of `count` dice of one `worth` on a state. `is_last` marks the worth's last step."""
         (worth, count, is_last), fold, step = key, self.fold, self.fold.step
-        # Where a step is slow, dice are taken one by one, since the steps for fewer dice are needed anyway.
+        # A slow step takes one die at a time, which reuses the cached actions for fewer dice.
         if fold.settle and count and 1 < sum(count) < 12:
             one = min(count[0], 1), min(count[1], 1)
             return self.actions[worth, tuple(map(sub, count, one)), False], self.actions[worth, one, is_last]
@@ -178,14 +178,14 @@ class _Track:
 
 
 class _Packed:
-    """Takes sums of closely spaced integers out of the state: each weight is a packed polynomial in them."""
+    """Moves sums of closely spaced integers from the state to the weights, as packed polynomials."""
 
     def __init__(self, tracks: Sequence[_Track], denominator: int) -> None:
         self.tracks, self.width, self.size = tracks, denominator.bit_length() // 8 + 1, 1
         self._strides: dict[_Track, int] = {}
-        is_listed = any([track.fold.lossless for track in tracks])  # then a sum adds few states
-        # Sums in the weights go first, so that their powers are short. Of equally wide sums, the one that is
-        # complete first goes first, since the walk would carry its value furthest.
+        is_listed = any([track.fold.lossless for track in tracks])  # if dice are listed, sums add few states
+        # Sums that can go in the weights are packed first, which keeps their powers short. Among equally wide
+        # sums, the one that is complete soonest is preferred, since the state would carry it longest.
         for track in sorted(tracks, key=lambda t: (not t.may_be_in_weights, -t.span, t.last_read)):
             fits = self.size * (track.span + 1) * self.width < _MOST_PACKED >> len(self._strides)
             if track.is_constant or (track.span and fits and not is_listed):
@@ -221,8 +221,8 @@ class _Packed:
 def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tuple[int, int, int, int]]:
     """Each step is a face, a group, the face's weight on that group's die, and a shift of that weight.
 
-    The groups take turns, so that their cases add up and do not multiply. Neighbouring faces that no track
-    tells apart are one face. The walk goes upwards if it can then stop sooner.
+    The groups take turns, so their cases add up instead of multiplying. Neighbouring faces that no track
+    tells apart are merged. The walk starts from the lowest face if that lets it stop sooner.
     """
     faces = list(range(len(packed.tracks[0].worths)))
     upwards = [[track.read[-1] - n for n in reversed(track.read)] for track in tracks]
@@ -234,7 +234,7 @@ def _steps(groups: Groups, tracks: Sequence[_Track], packed: _Packed) -> list[tu
         for track, read in zip(tracks, upwards, strict=True):
             track.read, track.last_read = read, read.index(read[-1])
     if groups.drawn and all([track.reads_all and not track.statistic.by_value for track in tracks]):
-        # Common cards go while there are few states, but the commonest goes last, where it has one way.
+        # Common cards go first, while states are few. The commonest goes last, where its count is forced.
         faces.sort(key=groups.weights[0].__getitem__, reverse=True)
         faces = faces[1:] + faces[:1]
     lifts = [0] * len(faces)
@@ -326,7 +326,7 @@ class _InTurn(dict[int, int]):
 
 
 class _Moves(dict[tuple[int, ...], tuple[dict[int, int] | None, int]]):
-    """For one step: maps the number of dice that each track reads to the transitions and a weight's shift.
+    """For one step: maps how many dice each track reads to the state transitions and the weight's shift.
 
     `side` says which of two pools the dice belong to, and `following` is the face of the next step.
     """

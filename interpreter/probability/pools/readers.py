@@ -1,4 +1,4 @@
-"""Turns the need of a pool into a few statistics, and builds the cut-down value from those statistics.
+"""Chooses the statistics that answer a pool's `Need`, and builds the pool's cut-down value from them.
 
 `Reader._answer` has a case for each kind of `Reads` that statistics can answer.
 """
@@ -59,7 +59,7 @@ from .statistics import (
     selected,
 )
 
-_MANY_DICE = 40  # with more, it is quicker to follow each end of a pool than the sum of both
+_MANY_DICE = 40  # with more dice, tracking `max` and `min` apart is quicker than tracking their sum
 _HIGHEST_MERGED = 100  # a face is lowered one step at a time, so higher faces are left alone
 
 
@@ -224,7 +224,7 @@ def _together(*builds: Build) -> Build:
 
 
 class Reader:
-    """`build` makes the values from the figures of the `statistics`."""
+    """Lists the `statistics` that a need calls for. `build` turns their figures into the pool's values."""
 
     def __init__(
         self,
@@ -410,7 +410,7 @@ class Reader:
                 worth = view.measure().then(lambda _, member: min(max(number(member), low), high))
                 fold = HIGHEST if operation.picks_highest else LOWEST
                 if fold is HIGHEST and self.faces and view.members == Measure() and view.order is None:
-                    fold = fold._replace(is_final=lambda best: best is not None)  # they come highest first
+                    fold = fold._replace(is_final=lambda best: best is not None)  # faces come highest first
                 best = self._figure(view, worth, fold)
                 return self._asked_of(query, need, _each(best, lambda one: () if one is None else (one,)))
             case Reads.TRUTHS if operation.decided_by is not None:
@@ -494,7 +494,7 @@ class Reader:
         if view.order not in ("ascending", "descending") or view.filtered or type(places) is not tuple:
             raise NoClosedForm
         if not all([type(place) is int and 0 < abs(place) <= end - first for place in places]):
-            raise NoClosedForm  # the fault is found by enumerating
+            raise NoClosedForm  # enumeration reports the error
         from_top = [place if view.order == "descending" else -place for place in places]
         picks = tuple([place - (place > 0) for place in from_top])
         return view.selecting(view.rank())._replace(order=None, picks=picks)
@@ -539,7 +539,7 @@ class Reader:
         return _each(stand_in, lambda members: answer_or_failure(self.budget, query, members, project))
 
     def _up_to(self, view: View, place: int, need: Need) -> Build:
-        """Builds a stand-in list with the right member at `place`, or the right length if it is too short."""
+        """Builds a list that has the true member at `place`, or else the true length, which is too short."""
         if view.order == "grouped":
             return self._members(view, Need(each=need, order=Order.FULL), place if place > 0 else None)
         highest = (view.order == "descending") == (place > 0)
@@ -553,12 +553,12 @@ class Reader:
 
 
 def _stand_ins(budget: Budget, looks: frozenset[Look]) -> Callable[[Value, None], Value]:
-    """Returns a remap that lowers a face as far as no look can tell, so that faces keep their order."""
+    """Returns a remap that keeps order: it lowers a face while no look tells it from the face below."""
 
     def seen(look: Look, face: int) -> Value:
         if look.of_sets:
-            # Sets of two faces may be one only if the comprehension leaves out both, whatever their count.
-            # This set has no count, so reading the count fails, and the face then stays.
+            # Two faces may merge only if the comprehension filters out the sets of both, at any count. This
+            # trial set has no `count`, so a filter that reads the count fails and the face stays.
             return face if look.query.apply(budget, (Record(face=face),)) else None
         if isinstance(look.query, Asked) and look.query.operation.reads[0] is Reads.NUMBERS:
             return face  # runs depend on which faces are neighbours

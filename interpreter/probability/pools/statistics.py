@@ -84,9 +84,9 @@ class Statistic(NamedTuple):
     selections: tuple[Selection, ...] = ()
     fold: Fold | None = None
     by_value: bool = False  # the fold must meet each different worth once, from the highest down
-    # Its worths are minus those of the statistic before it, and only the sum of both is read.
+    # The worths are the previous statistic's, negated. Only the sum of the two statistics is read.
     is_subtracted: bool = False
-    cap: float = math.inf  # a sum need not be told apart from any greater sum once it is this large
+    cap: float = math.inf  # all sums from this value up may count as equal
     picks: tuple[int, ...] | None = None  # read only these indices of the window; -1 is the last
 
     def places_read(self, dice: int) -> list[int]:
@@ -156,7 +156,7 @@ def add_vectors(budget: Budget, parts: Sequence[tuple[Dist, int]], size: int) ->
 
 
 def largest_first(front: int | None, lossless: bool) -> Fold:
-    """A fold over `(size, worth)` pairs that gives the worths of the `front` largest, or of all if `None`.
+    """A fold over `(size, worth)` pairs: gives the worths of the `front` largest pairs (all, if `None`).
 
     Larger sizes come first, and pairs of equal size stay in the order in which they came.
     """
@@ -173,9 +173,9 @@ def largest_first(front: int | None, lossless: bool) -> Fold:
 
 
 def selected(fold: Fold, selections: Sequence[Selection]) -> Fold:
-    """A fold over `(rank, worth)` pairs in any order, which gives `fold` the worths that `selections` leave.
+    """A fold over `(rank, worth)` pairs in any order. It applies `selections`, then `fold` to the worths.
 
-    For each selection, the state holds the highest or lowest pairs so far, which it would keep or drop.
+    For each selection, the state holds the pairs that the selection would keep or drop so far.
     """
     of_worths = fold._replace(
         step=lambda held, entry, _: held if entry[1] is ABSENT else fold.step(held, entry[1], 1)
@@ -222,7 +222,7 @@ def collected(fold: Fold) -> Fold:
 def of_groups(
     budget: Budget, grouping: Grouping, entry_of: Callable[[Value], Value], fold: Fold, faces: Sequence[Value]
 ) -> Fold:
-    """Turns `fold` into a fold over a pool's faces, which passes it `entry_of` each member of `grouping`.
+    """A fold over a pool's faces: it applies `grouping`, and passes each member's `entry_of` to `fold`.
 
     If the grouping combines two pools, `faces` lists the faces that the pools can show.
     """
@@ -278,7 +278,7 @@ def of_groups(
     whole = whole._replace(settle=lambda state, face: (state[0] and blurred(state[0], face), state[1]))
     if not is_final:
         return whole
-    adding_members(list(product(faces, repeat=2)) if pair else faces)  # an early end could hide an error
+    adding_members(list(product(faces, repeat=2)) if pair else faces)  # stopping early could hide an error
     return whole._replace(is_final=lambda state: is_final(state[1]))
 
 
