@@ -47,7 +47,7 @@ _end: ContextVar[tuple[float, float]] = ContextVar("end", default=(math.inf, mat
 
 
 class _OutOfTime(Exception):
-    """`time_limit` turns this into a `LimitError`. It is not one yet, since the odds engine catches those."""
+    """Becomes a `LimitError` only in `time_limit`, since the odds engine catches a `LimitError`."""
 
 
 @contextmanager

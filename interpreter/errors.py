@@ -155,7 +155,7 @@ class DiceError(_Located, Exception):
         return self
 
     def tell_host(self, hint: str | None) -> Self:
-        """Sets the `host_hint`, which a traceback shows and no rendering does."""
+        """Sets the `host_hint`, which appears in a traceback but in no rendering."""
         if hint:
             self.host_hint = _sentence(hint)
             self.add_note(self.host_hint)

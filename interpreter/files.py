@@ -49,7 +49,7 @@ def read_text(path: str, name: str, limits: Limits) -> str:
 
 
 def read_bounded(file: BinaryIO, name: str, limits: Limits) -> bytes:
-    """Reads the whole file, but raises an error once it has more bytes than the `file` limit could allow."""
+    """Reads the whole file, or fails once it has too many bytes to be within the `file` limit."""
     data = bytearray()
     while more := file.read(1 << 16):
         data += more

@@ -1,4 +1,4 @@
-"""Looks a help topic up among the built-in words, rules and rulesets, and writes help for a terminal."""
+"""Finds a help topic among the built-in words, rules and rulesets, and writes help for a terminal."""
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
@@ -48,8 +48,7 @@ def entries_for(word: str) -> list[Entry]:
 def look_up(word: str, engine: Engine, own: Rules, rules_of: Callable[[str], Rules | None]) -> Topic:
     """Finds the help topic for a word.
 
-    `own` are the user's rules. `rules_of(name)` gives a ruleset's rules, or `None` if no ruleset has that
-    name.
+    `own` are the user's rules. `rules_of(name)` gives a ruleset's rules, or `None` for an unknown name.
     """
     word = word.strip().removesuffix("()")
     entries = entries_for(word)

@@ -24,7 +24,7 @@ class _Node:
     span: Span
     kind: str | None
     children: "Nodes" = ()
-    effects: int | None = None  # this and `free` cache the results of `effects` and `free_slots`
+    effects: int | None = None  # `effects` and `free` cache the functions `effects` and `free_slots`
     free: tuple[int, ...] | None = None
 
 
@@ -499,7 +499,7 @@ def tails(node: Expression) -> Iterator[Expression]:
 
 
 def _read_after(jump: Jump) -> tuple[int, ...]:
-    """The slots that are live before the jump: the jump's target goes on to read their values."""
+    """The slots that are live before the jump, because the jump's target reads their values."""
     return tuple(sorted({slot for argument in live_arguments(jump) for slot in free_slots(argument)}))
 
 
@@ -518,8 +518,7 @@ def _find_live_slots(blocks: Sequence[BasicBlock]) -> None:
         for node in (parts := [block.body]):
             if type(node) is Jump:
                 entries[node.target].append((block, node))
-            # These nodes may hold a jump, and `free_slots` of a jump needs the liveness that is being
-            # computed.
+            # These nodes may hold a jump, whose `free_slots` would need the result of this analysis.
             elif isinstance(node, (Block, If, Choose)):
                 parts += children(node)
                 filled[block].update(bound_slots(node))

@@ -120,7 +120,7 @@ def small_bound(limits: Limits) -> int:
 class Meter:
     """Counts down the steps that a roll has left."""
 
-    numerals: set[str] | None = None  # the host's texts, among those read so far, that spell a number or dice
+    numerals: set[str] | None = None  # the host's texts, read so far, that spell a number or dice
 
     def __init__(self, limits: Limits, steps: int) -> None:
         self.limits = limits
@@ -158,8 +158,8 @@ class OddsOptions(NamedTuple):
     """How odds are to be found.
 
     With both `exact` and `estimate`, odds are estimated only where they are past the `odds` limit or the
-    timeout. A timeout then cuts the estimate short.
-    With `figures_only`, an outcome is read only as far as it is a number or a truth.
+    timeout. A timeout then cuts the estimate short. With `figures_only`, only an outcome's number and truth
+    are worked out.
     """
 
     given: str | None = None

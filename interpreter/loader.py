@@ -48,7 +48,7 @@ class Cache(dict[_Key, _Value]):
 
 
 class Request(NamedTuple):
-    """A `use`. `asker` is the file that contains the `use`, and `root` the folder that `asker` may read."""
+    """A `use`. `asker` is the file that contains it, and `root` is the folder that `asker` may read."""
 
     target: str
     is_path: bool
@@ -140,7 +140,7 @@ def _not_loaded(name: str, reason: str) -> CheckError:
 class Environment:
     """A host's settings, and the rulesets that were checked under them.
 
-    `pinned` has the rulesets of an unpickled program, since its process may lack the files and the loader.
+    `pinned` has an unpickled program's rulesets, since the new process may lack the files and the loader.
     """
 
     unsaved: Mapping[str, str] = {}  # an editor's texts, which stand in for the files at these real paths
@@ -186,7 +186,7 @@ class Environment:
     def portable(self, sources: Sources, texts: Iterable[str]) -> "Compilation":
         """A picklable `Compilation` that can check the texts again in another process.
 
-        It leaves out the host functions that the texts cannot be using, since those functions may not pickle.
+        Host functions may not pickle, so it leaves out those that the texts cannot be using.
         """
         every = [*texts, *(found.text for found in sources.values() if found)]
         named = {
@@ -200,7 +200,7 @@ class Environment:
         return bool(self.loader or self.paths or self.any_file or request.asker)
 
     def names(self) -> list[str]:
-        """The names of the shipped rulesets and of the rulesets in `paths`. A loader's cannot be listed."""
+        """The names of the shipped rulesets and of those in `paths`. A loader cannot list its rulesets."""
         own = [name for path in self.paths for name in _names_in(path)]
         return list(dict.fromkeys([*_shipped_files(LATEST_EDITION), *own]))
 
@@ -210,7 +210,7 @@ class Environment:
         if request.is_path:
             return self._file(request, request.target.replace("\\", "/"))
         found = self._load(request.target) or self._file(request, request.target + SUFFIX)
-        # A file that has the name of a shipped ruleset may use that ruleset.
+        # If a file shadows a shipped ruleset, a `use` of that name inside the file means the shipped one.
         is_wanted = found is None or (found.path and found.path == request.asker)
         if is_wanted and request.target in _shipped_files(LATEST_EDITION):
             return _read_shipped(request.target, self.edition)

@@ -1,6 +1,6 @@
 """Holds outcomes with their weights, and computes chances, means and percentiles from them.
 
-`Odds` inherits a `Tally`'s members. What a host should not see is in the functions after the class.
+`Odds` inherits a `Tally`'s members, so whatever a host should not see is a function outside the class.
 """
 
 import math
@@ -19,7 +19,7 @@ from .values import TRUE, Number, Record, RuleValue, Truth, Value, as_number, as
 _Tally = TypeVar("_Tally", bound="Tally")
 UNSEEN = 0.00005  # a smaller probability is too small to show in a percentage
 _Z_95 = 1.959963984540054
-# The most that the number of outcomes, times the bits of their common denominator, may be.
+# The limit on the number of outcomes times the bits of their common denominator.
 _ROOM_FOR_FRACTIONS = 1 << 28
 _MOST_FIELDS = 30
 # The tail is the outermost outcomes whose probabilities add up to this many times the unresolved probability.
@@ -32,7 +32,7 @@ SETTLED = Fraction(1, 10**5)
 class _FieldOrder(dict[frozenset[str], list[str]]):
     """Gives each set of field names one order, so that records that differ only in order are one outcome.
 
-    The order that is first in the alphabet wins, since the order that is met first depends on hashes.
+    The alphabetically first order wins, since which order is met first depends on hashes.
     """
 
     def meet(self, value: Value) -> None:

@@ -71,7 +71,7 @@ class _RollFields(NamedTuple):
 class Roll(_RollFields):
     """A dice term, or modifiers on earlier dice or a list."""
 
-    _notations: tuple[str, str | None] | None = None  # in full and in short; `None` if it is as written
+    _notations: tuple[str, str | None] | None = None  # (full, short); `None` if the source text will do
     _summed = True  # false if its value is a sum that the roll never read
 
     @property

@@ -451,7 +451,6 @@ class ReadFields:
             self._edge(part, _WHOLE)
 
     def _send(self, value: Value, label: Any, target: Hashable) -> None:
-        """Sends a value along an edge."""
         kind, asked = type(value), self._gets.get(label, {"total" if label is _TOTAL else label})
         names = {normalize("NFC", name) for name in asked if type(name) is str}
         takes_member = label is _MEMBERS or (None in asked and label in self._gets)

@@ -116,12 +116,12 @@ class Shell:
             while self.wants_more(text):
                 text += "\n" + input("  ... ")
         except EOFError:
-            print()  # so that the shell's prompt starts a line
+            print()  # so that the system shell's prompt starts on a new line
             raise
         return text
 
     def wants_more(self, text: str) -> bool:
-        """Whether the entry goes on in the next line. One empty line ends it anyway, or two inside braces."""
+        """Whether the entry goes on. An empty line always ends it, but inside braces that takes two."""
         ending = "\n\n" if text.count("{") > text.count("}") else "\n"
         if text.lstrip().startswith(":") or text.endswith(ending):
             return False
@@ -193,7 +193,7 @@ class Shell:
             console.print_json(result.to_dict())
         elif self.interactive or shows_more:
             print(asker.summary(result) if asker else result.render(self.style()))
-            if result.said and not reply.has_value:  # a said line takes the place of the value
+            if result.said and not reply.has_value:  # a said line has replaced the assigned values
                 for place, value in reply.assigned.items():
                     print(escaping.plain(f"{place} = {_brief(value)}"))
 

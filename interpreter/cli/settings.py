@@ -109,7 +109,7 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 
 def _parser() -> tuple[_ArgumentParser, dict[argparse.Action, str]]:
-    """The parser, and each of its options with the commands that take it. An empty text means all."""
+    """The parser, and a map from each option to the commands that take it. `""` means every command."""
     parser = _ArgumentParser(
         "dicelang",
         _USAGE,
@@ -266,7 +266,7 @@ def macros_path() -> str | None:
 
 
 def _load_macros(args: Namespace, load: Callable[[str], Any]) -> Any:
-    """Calls `load` on the file of macros. Returns `None` if that is unwanted, missing or broken."""
+    """Calls `load` on the macros file. Returns `None` if macros are turned off, missing or broken."""
     path = None if args.no_macros else macros_path()
     try:
         return load(path) if path and os.path.isfile(path) else None

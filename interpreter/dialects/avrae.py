@@ -1,4 +1,4 @@
-"""Translates Avrae's rolls. Operations act in order, and neighbours with the same operator act as one."""
+"""Translates Avrae's rolls. Operations act in order, and adjacent ones with the same operator act as one."""
 
 import re
 from itertools import groupby
@@ -36,7 +36,7 @@ class Avrae(Translator):
         return _ADVANTAGE.sub("", super().remark(rest))
 
     def _repeated(self, line: Span, command: re.Match[str]) -> tuple[Node, str]:
-        """`!rr 6 4d6kh3` gives six totals, and `!rrr 6 1d20+2 15` how many of them reach 15."""
+        """`!rr 6 4d6kh3` gives six totals. `!rrr 6 1d20+2 15` counts how many of six totals reach 15."""
         count, difficulty = (nodes.Number(line, int(command[group] or 0)) for group in (2, 4))
         if command[4]:
             self._blank(*command.span(4))

@@ -17,7 +17,7 @@ _MOST_TRIES = 6
 _MOST_PARSED = 60_000  # characters, since each try parses the text again
 _ENDS_IN_AN_ARTICLE = re.compile(r"[a-z] +(the|an|my|your|his|her|its|our|their|this|that)$", re.IGNORECASE)
 _LAST_WORD = re.compile(r"[ \n]+([^ \n]*)$")
-# Brackets, and the quoted texts in which they do not count. The mark in `6" range` opens no text.
+# Brackets, and the quoted texts in which they do not count. The inch mark in `6" range` is no quote.
 _BRACKETS = re.compile(r'[\[\]]|(?<![\w\\])(?:"(?:\\.|[^"\\\n])*"|[“”„](?:\\.|[^“”„\\\n])*[“”„])')
 
 
@@ -53,7 +53,7 @@ class Excerpt(Source):
 
 
 def translate(source: Source, limits: Limits) -> Source:
-    """Puts `#` before the remark. A message whose remark holds notation is left for the parser to refuse."""
+    """Puts `#` before the remark. If the remark holds notation, the parser gets the message as it is."""
     folded = fold(source.text)
     end = _longest_roll(source, folded, limits)
     if end is None or not folded[end:].strip():

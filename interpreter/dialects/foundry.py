@@ -66,7 +66,7 @@ class Foundry(Translator):
         return self.modified(ToolPool(members, listed=True), *modifiers)
 
     def modified(self, pool: ToolPool, *modifiers: ToolModifier) -> Operand:
-        """Applies the modifiers. Those that change a die's worth and not its face are applied last."""
+        """Applies the modifiers. A modifier that changes a die's worth, and not its face, is applied last."""
         worths: list[ToolModifier] = []
         margin = None
         for one, other in pairwise(modifiers):
@@ -157,7 +157,7 @@ class Foundry(Translator):
     def _worth(self, pool: ToolPool, modifiers: list[ToolModifier]) -> ToolPool:
         # A counting modifier overwrites every die's worth, so a modifier before it can be dropped.
         while modifiers[1:] and modifiers[1].word in _COUNTS and modifiers[0].word not in _DEDUCTIONS:
-            # A later deduction would see the dice that both counts marked.
+            # The first count must stay, since a later deduction sees the dice that either count marked.
             if modifiers[2:] and modifiers[0].word in _COUNTS:
                 break
             modifiers = modifiers[1:]

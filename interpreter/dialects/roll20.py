@@ -69,7 +69,7 @@ class Roll20(Translator):
 
     def __init__(self, source: Source, limits: Limits) -> None:
         super().__init__(source, limits)
-        self.terms: list[ToolPool] = []  # the dice terms so far that an enclosing `{…}` would see
+        self.terms: list[ToolPool] = []  # the dice terms so far that are visible to an enclosing `{…}`
         self.reading = Span(source, 0, 0)  # the span being parsed: the roll, or a query's default inside it
         self.defaults: dict[str, Span] = {}  # each query's first default, until it is translated
         for query in re.finditer(f"(?=({_QUERY}))", self.folded):
@@ -264,8 +264,8 @@ class Roll20(Translator):
     def _rolled_again(self, pool: ToolPool, modifiers: list[ToolModifier]) -> ToolPool:
         again = [modifier for modifier in modifiers if modifier.word in ("r", "ro", *_EXPLOSIONS)]
         for one, other in combinations(again, 2):
-            # Only some pairs can be translated. In the others, one face may trigger both modifiers, or a
-            # reroll may discard a whole chain of explosions.
+            # A pair is refused if one face may trigger both modifiers, or if a reroll may discard a whole
+            # chain of explosions.
             tests = [modifier.value and modifier.test for modifier in (one, other)]
             are_apart = {one.word, other.word} == {"r", "!"} and pool.are_apart(*tests)
             if not (are_apart or one.word == other.word != "ro"):
@@ -373,7 +373,7 @@ def _is_one_die(pool: ToolPool) -> bool:
 def _unlabelled(node: Node) -> Node:
     if not (isinstance(node, nodes.Modified) and all(isinstance(part, nodes.Label) for part in node.run)):
         return node
-    # Parentheses that were not typed have the span of what they hold.
+    # Parentheses that the translator added have the same span as their contents.
     inner = unwrapped(node.operand)
     return inner if inner.span == node.operand.span else node.operand
 
@@ -383,7 +383,7 @@ def _is_product(node: Node) -> bool:
 
 
 def _is_factor(node: Node) -> bool:
-    """Whether the node was typed without operators. A group with a `let` was a power or a remainder."""
+    """Whether the node was typed without operators. A group with a `let` was typed as a power or a `%`."""
     return not (isinstance(node, nodes.Chain) or (isinstance(node, nodes.Group) and node.statements[1:]))
 
 

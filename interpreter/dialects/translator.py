@@ -45,7 +45,7 @@ _LEADS_INTO_IT = re.compile(  # matches if what stands before a `[[…]]` is not
     r"d[0-9] | [?&]\{ | [a-z]\( | [+*/%{]\ *$ | @[^\s]*\ *-\ *$ | (\b|[0-9])d$ | ^[^a-zª]+$", re.VERBOSE
 )
 _CAPTION = re.compile(r"\{[^{}]*\}[ °\n]*")
-_AFTER_INLINE = re.compile(r"([,:;.!?)]+( +|$))? *(- +(?=[a-zª]))?")  # punctuation, and no notation
+_AFTER_INLINE = re.compile(r"([,:;.!?)]+( +|$))? *(- +(?=[a-zª]))?")  # punctuation that is not notation
 _BEFORE_WORDS = re.compile(r"([-,:] +(?=[a-zª]))?")
 _ADDEND = re.compile(r"[-+] *[0-9]+|[-+]? *[0-9]*d[0-9][-+0-9 ]*", re.IGNORECASE)
 _OPENS_A_ROLL = re.compile(
@@ -185,7 +185,7 @@ class ToolPool(NamedTuple):
         return first is not None and second is not None and first.isdisjoint(second)
 
     def _looks_mistaken(self, word: str, argument: Node) -> bool:
-        """Whether the checker would flag the argument for affecting every face, no face or only the best."""
+        """Whether a lint would refuse the argument, since it affects all faces, none, or only the best."""
         value = argument.values[0] if isinstance(argument, nodes.Test) else argument
         if not self.term or word not in ("reroll", "min", "max", "succ", "count", "fail"):
             return False
@@ -232,7 +232,6 @@ class ToolPool(NamedTuple):
         return ToolPool(term, term)
 
     def selected(self, span: Span, word: str, end: str | None, count: Node) -> "ToolPool":
-        """Appends a `keep` or a `drop`."""
         return self.then(span, word, as_value(count), end=end)
 
 
@@ -268,7 +267,7 @@ class Translation(Source):
 
 
 class _Forwarder(NamedTuple):
-    """Forwards each grammar rule to the translator's method. It drops the span, as symbols have their own."""
+    """Calls the translator's method for each grammar rule, without the span, since symbols have spans."""
 
     translator: "Translator"
 
@@ -295,7 +294,7 @@ class Translator:
         self.renamed: dict[str, str] = {}  # for `Source.renamed`
         self.inputs: dict[str, nodes.Input] = {}
         self.reused: dict[int, str] = {}  # a label for each inner `[[` whose total is shown elsewhere
-        # Where no value can be negative, or a fraction, a simpler translation means the same.
+        # While no value can be negative or fractional, simpler translations are enough.
         self.may_be_negative = self.may_be_fractional = False
 
     def translation(self, place: Span | None = None) -> Source:
@@ -445,7 +444,7 @@ class Translator:
         return self.fill("sum(A)", term.span, A=term.node) if term.listed else term.node
 
     def unchanging(self, value: _T, modifier: Span) -> _T:
-        """Refuses a value that rolls dice, for a translation that would evaluate it more than once."""
+        """Refuses a value that rolls dice, where the translation would evaluate that value more than once."""
         if isinstance(value, Node) and rolls(value):
             raise self.refusal(modifier, "with a rolled value")
         return value
@@ -585,7 +584,7 @@ class Translator:
         return name.upper()
 
     def dice_number(self, value: Node) -> Node:
-        """The count or sides of dice. Several dice there are summed, since `(4d6)d1` would drop a die."""
+        """A term's count or sides. Several dice there are put in `sum`, since `(4d6)d1` would drop a die."""
         inner = unwrapped(value)
         if isinstance(inner, nodes.Number):
             return inner

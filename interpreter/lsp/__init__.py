@@ -53,7 +53,7 @@ _REQUESTS: list[tuple[str, Any, Callable[[OpenFile, Any], Any]]] = [
 
 class Server(LanguageServer):
     def __init__(self, engine: Engine) -> None:
-        # With whole texts, pygls need not work out where a change falls.
+        # The editor sends whole texts, so pygls need not work out where a change falls.
         super().__init__("dicelang", __version__, types.TextDocumentSyncKind.Full)
         self._engine = engine
         self._files: dict[str, OpenFile] = {}  # a cache, which any change empties
@@ -84,7 +84,7 @@ class Server(LanguageServer):
         return handle
 
     def _file(self, uri: str) -> OpenFile | None:
-        """The open file at the URI, or `None`. The server never reads a file just because it is asked to."""
+        """The open file at the URI, or `None`. A request cannot make the server read an unopened file."""
         if uri in self._checks and uri not in self._files:
             texts = {each: self.workspace.get_text_document(each) for each in self._checks}
             unsaved = {path: text.source for each, text in texts.items() if (path := _path_of(each))}
@@ -144,7 +144,7 @@ class Server(LanguageServer):
 async def _work(
     thread: ThreadPoolExecutor, work: Callable[[], _Result], is_stale: Callable[[], bool] = lambda: False
 ) -> _Result | None:
-    """Runs `work` in the thread. If `is_stale()` or the caller is cancelled, stops it and gives `None`."""
+    """Runs `work` in the thread. The work stops if `is_stale()`, giving `None`, or if it is cancelled."""
     is_over = Event()
 
     def run() -> _Result | None:

@@ -1,4 +1,4 @@
-"""Puts what the language service says about one version of an open file into the protocol's types."""
+"""Converts the language service's answers about one version of an open file to the protocol's types."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -58,7 +58,7 @@ class Positions:
     def __init__(self, text: str, codec: PositionCodec, mark: str = "") -> None:
         self._margin = codec.client_num_units(mark)
         self._starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-        self._units: Sequence[int] = range(len(text) + 1)  # how many come before each offset
+        self._units: Sequence[int] = range(len(text) + 1)  # the code units before each offset
         if not text.isascii():
             widths = {character: codec.client_num_units(character) for character in set(text)}
             self._units = [0, *accumulate(map(widths.__getitem__, text))]
@@ -196,7 +196,7 @@ def _code(text: str) -> str:
 
 
 def _prose(paragraph: str) -> str:
-    """A doc's paragraph as Markdown, in which only its own `code` is marked up."""
+    """A doc's paragraph as Markdown. Its `code` spans are kept, and all other markup is escaped."""
     pieces = " ".join(paragraph.split()).split("`")
     if len(pieces) % 2 == 0 or not all(pieces[1:-1]):
         return escaping.markdown("`".join(pieces))

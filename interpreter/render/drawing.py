@@ -58,7 +58,7 @@ def _likeness(members: Iterable[Member], by_sides: bool) -> list[Member]:
 def _find_hand(
     options: Sequence[Sequence[Member]], in_reach: Iterable[Sequence[Member]], lines: Sequence[Line]
 ) -> Hand | None:
-    """Tries each value `in_reach`, the last throw and the longest option, until one holds every option."""
+    """Finds a hand that holds every option: a value `in_reach`, the last throw or the longest option."""
     if not 1 < len(options) <= _MOST_OPTIONS:
         return None
     throws = [line.dice for line in lines if line.dice and line.kept]
@@ -162,7 +162,7 @@ def _float(number: Number | float | None) -> float | None:
 
 
 def _points(odds: Tally) -> Json:
-    """Each number with its chance. Too many are grouped into ranges `step` wide, listed by their start.
+    """Each number with its chance. If there are too many, ranges `step` wide are listed by their start.
 
     The step is a power of ten, so that the ranges of several tallies nest. Empty ranges do not count
     towards the limit; otherwise a few distant outcomes would squeeze all the others into one range.

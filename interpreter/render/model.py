@@ -72,7 +72,7 @@ class RollView:
         self.said = None if self.plain else _said_verdict(root)
         # The wordings of the verdict, longest first; empty if the roll has no verdict.
         self.verdicts = _verdicts(root.value, compared)
-        if self.said:  # a cut sentence may not say who won, so the plain verdicts are its shorter forms
+        if self.said:  # a cut sentence may not say who won, so its shorter forms are the plain verdicts
             sentence = safe_line(self.said.value)
             self.verdicts = [sentence, *(words for words in self.verdicts if len(words) < len(sentence))]
 
@@ -250,12 +250,11 @@ def name_of(die: Die, place: int = 0) -> str | None:
 
 
 def points_of(die: Die, place: int) -> int:
-    """What one face scored."""
     return 0 if not die.kept else die._marks[place][1] if die._marks else int(die.score or 0)
 
 
 def _unquoted(die: Die) -> Die:
-    """If the die shows only plain words, uses each word as its face's name, so that it has no quotes."""
+    """Removes the quotes from a die that shows only plain words, by making each word its face's name."""
     if all([type(face) is str and face.replace(" ", "").isalpha() for face in die.faces]):
         scores = [score for _, score in die._marks] or [int(die.score or 0)] * len(die.chain)
         die = die._replace()
@@ -309,7 +308,7 @@ def outline(root: Step, verdict: Step | None = None, all_lets: bool = True) -> l
         rolled = any(line.dice is not None or line.said for line in inner)
         if kind == "call" and private:
             return inner if rolled else []
-        # A rule without dice shows its steps only where the program itself calls it.
+        # A rule without dice is shown only if the program itself calls it.
         if not rolled and not (kind == "call" and depth == 0 and in_program):
             if kind == "call" or (kind == "let" and (private or not all_lets)):
                 return []
@@ -389,7 +388,7 @@ def _updates(step: Step) -> bool:
 
 
 def throws_so_far(roll: RollView, verdict: Step | None = None) -> list[Line]:
-    """The throws of a waiting roll. Its unfinished calls have no step yet, and every attempt is kept."""
+    """The throws of a waiting roll. Unfinished calls have no step yet, and no attempt is discarded yet."""
     parts = [
         p._replace(kept=True) if type(p) is Step and p.kind == "attempt" else p for p in roll.root.children
     ]

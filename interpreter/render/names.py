@@ -8,7 +8,7 @@ _WORD = re.compile(r"[\w.]{1,13}\s*|\W\s*")
 
 
 def told_apart(names: Iterable[str], length: int, gap: str = "...") -> list[str]:
-    """Shortens each long name to its start, and the words around each fork where another name differs."""
+    """Shortens each long name to its start and the words around its forks, where other names differ."""
     names, tree = list(names), dict[str, Any]()
     if all(len(name) <= length for name in names):
         return names

@@ -30,7 +30,7 @@ from .names import told_apart
 from .rows import Axis, Column, OutcomeRow, SweepCell, SweepTable, caption, percent
 
 _INERT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's `$` is not mathematics
-_SIZE = (8, 4.8)  # inches, as are the next three
+_SIZE = (8, 4.8)  # `_SIZE`, `_LARGEST_PAGE`, `_LETTER` and `_ROW` are in inches
 _LARGEST_PAGE = 60
 _LETTER = 0.085  # the width of a letter at 9 points
 _ROW = 0.28
@@ -56,7 +56,7 @@ def _wrapped(text: str, width: int, lines: int = 1) -> str:
 
 
 def _all_wrapped(names: Iterable[str], width: int, lines: int = 1) -> list[str]:
-    """Names that are shown together. Long ones keep the parts in which they differ."""
+    """Wraps names that are shown together. A long name keeps the parts in which it differs."""
     return [
         _wrapped(name, width, lines) for name in told_apart(map(plain, names), width * lines // 2 * 2, "…")
     ]
@@ -69,7 +69,7 @@ def _look(place: int, points: int = 0) -> dict[str, Any]:
 
 
 class Canvas:
-    """Axes to draw on. A page that dicelang made (`ours`) grows to hold the chart, and a host's does not."""
+    """Axes to draw on. If dicelang made the page (`ours`), it grows to hold the chart. A host's does not."""
 
     def __init__(self, axes: Any, ours: bool) -> None:
         self.axes, self._ours, self._page = axes, ours, axes.figure
@@ -90,7 +90,7 @@ class Canvas:
         return box.width / self._page.dpi, box.height / self._page.dpi
 
     def number_across(self, numbers: Sequence[float], whole: bool) -> None:
-        """Puts a tick on the x axis for each number, or only for round numbers if not all have room."""
+        """Puts a tick on the x axis for each number. If they do not all fit, only round numbers get one."""
         closest = min([after - before for before, after in pairwise(numbers)], default=1)
         longest = 1 + max(len(_number_tick(number)) for number in (numbers[0], numbers[-1]))
         letters = (numbers[-1] - numbers[0]) / closest * longest
@@ -327,7 +327,7 @@ def _canvas(axes: Any, view: str, views: Sequence[str]) -> Canvas:
 
 
 def plot_odds(columns: Sequence[Column], axes: Any, view: str | None, title: str | None, of: str = "") -> Any:
-    """Draws one tally or several. `of` says which part of the outcomes they are."""
+    """Draws one tally or several. `of` names their field and condition, for the heading."""
     canvas, (text, swept, odds) = _canvas(axes, view or "exactly", rows.ODDS_VIEWS), columns[0]
     tallies, names = [column.odds for column in columns], rows.titles(columns)
     if all(numbers := [shares(tally, of_numbers=True) for tally in tallies]):

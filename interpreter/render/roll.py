@@ -194,7 +194,7 @@ def _block_forms(roll: RollView, style: Markup, room: int, steps: bool) -> Itera
     told = throws(roll.root, roll.said)
     if roll.plain and folded(told) is told:
         yield whole(outline(roll.root, all_lets=False))
-    if style.is_list:  # a list has no columns to set said lines apart from throws, so it nests them
+    if style.is_list:  # Markdown has no columns to set said lines apart, so they are nested
         first = next((place for place, line in enumerate(told) if line.dice), len(told))
         told[first:] = [line._replace(depth=1) if line.said else line for line in told[first:]]
     yield whole(folded(told))
@@ -246,7 +246,7 @@ class _OneLine:
         self.roll, self.style = roll, style
         # Cached for each kind of die, so that a long list of faces is searched only once.
         self._face_marks: dict[tuple[int, int], dict[Any, str]] = {}
-        # Maps source offsets to echo offsets, until the two texts differ in more than spaces, `;` or case.
+        # Maps source offsets to echo offsets, up to the first difference other than spaces, `;` or case.
         self._ends, span = {}, roll.root.span
         text = list(span.text)
         for _, start, end in [declared for declared in roll.inputs if declared.source == span.source]:
@@ -271,7 +271,7 @@ class _OneLine:
         return self._ends.get(span.end) if span.source == self.roll.root.span.source else None
 
     def _highlighted(self, die: Die) -> str:
-        """A die on which its highest and lowest faces stand out."""
+        """Writes a die, and highlights its highest and lowest faces."""
         kind, faces, style = (die.sides, id(die._listed)), die._listed or (1, die.sides), self.style
         if kind not in self._face_marks:
             ranked = not isinstance(faces[0], (str, dict)) and min(faces) != max(faces)
@@ -291,7 +291,7 @@ class _OneLine:
         return "; ".join(shown)
 
     def _annotated(self, most_dice: int | None) -> str:
-        """The echo with dice and values inserted. If any throw has no place there, all follow the echo."""
+        """The echo with dice and values inserted. If any throw has no place in it, all throws follow it."""
         notes, style = defaultdict(list), self.style
         for node, kept in self._in_place:
             if isinstance(node, Roll):
@@ -395,7 +395,7 @@ def _message_forms(parts: Sequence[tuple[str | RollView, bool]], style: Markup, 
             texts.append(style.inline.format(next(waiting)) if words is None else words)
             is_hiding = hidden
         texts += style.hidden[1:] if is_hiding else ()
-        # A text with one of these endings could join the next to make a mention or a link.
+        # A text with one of these endings could join the next text to make a mention or a link.
         return "".join(
             text + BREAK if text.endswith(("@", "<", ":", "/", ".")) and following[:1].strip() else text
             for text, following in pairwise([*texts, ""])

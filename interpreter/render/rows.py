@@ -83,7 +83,7 @@ class OutcomeRow(NamedTuple):
 
 
 def grouped_rows(tallies: Sequence[Tally]) -> list[OutcomeRow]:
-    """Rows that cover all the tallies. Records without a total get no rows, since their fields tell more."""
+    """Rows that cover all the tallies. Records without a total get none, and are shown field by field."""
     if all(columns := [shares(odds, of_numbers=True) for odds in tallies]):
         return _number_rows(columns)
     columns = list(map(shares, tallies))
@@ -107,7 +107,7 @@ def _names(outcomes: Collection[Any], length: int) -> dict[Any, str]:
 
 
 def _likeliest(chances: Counter[Any], count: int, tallies: Sequence[Tally]) -> dict[Any, float]:
-    """The `count` likeliest outcomes, by falling chance. Texts go in the order in which rules name them."""
+    """The `count` likeliest outcomes, likeliest first. But texts keep the order in which rules name them."""
     shown: dict[Any, float] = dict(chances.most_common(count))
     return {v: shown[v] for v in in_order(*tallies) if v in shown} if str in map(type, shown) else shown
 
@@ -168,7 +168,7 @@ def mean_margin(estimate: Tally) -> float:
 
 
 def _margin(estimate: Tally, name: Figure, value: float | Fraction) -> float:
-    """How far the 95% interval of an estimated figure reaches from it."""
+    """The distance from an estimated figure to the farther end of its 95% interval."""
     rolls = estimate.rolls or 1
     if name == "chance":
         return max(abs(end - float(value)) for end in estimate.interval(value))

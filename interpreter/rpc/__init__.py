@@ -121,8 +121,8 @@ class Handler:
         self.limits = limits = limits or Limits()
         self.paths, self.dialect = tuple(paths), dialect
         self.engine = Engine(limits=limits, paths=self.paths)
-        # A client often sends the same source again, so loaded sources are cached. Few scopes are kept, since
-        # each has its own caches of programs. A lower layer compiles no text, and many users may share it.
+        # A client often sends the same source again, so loaded sources are cached. Few namespaces are kept,
+        # since each caches programs. More layers are, since they compile no text and users may share them.
         self.scope, self.faults = lru_cache(2)(self._scope), lru_cache(2)(self._faults)
         self.layer = lru_cache(8)(self._layer)
         # The longest message; a transport need read only one byte past this length.
@@ -144,7 +144,7 @@ class Handler:
         return self.engine_with(*sources[-1]).load(sources[-1][0], rulesets=self._below(sources))
 
     def _scope(self, sources: _Sources) -> Ruleset | AfterFile:
-        """Loads the sources as a ruleset. A lone source that is a program to roll is used as a file."""
+        """Loads the sources as a ruleset, or as an `AfterFile` if a lone source can only be rolled."""
         try:
             return self._layer(sources)
         except CheckError:
@@ -511,7 +511,7 @@ def escape(params: Params) -> str:
 def cancel(params: Params) -> None:
     """Does nothing. `Workers` handles a `cancel` as soon as it reads the message.
 
-    Without workers, every earlier params already has its reply.
+    Without workers, every earlier request already has its reply.
     """
 
 
@@ -598,7 +598,7 @@ def test(params: Params) -> Json:
         script = handler.engine.parse(params["text"])
         ending = "" if _closing_expression(script) else "\n0"  # a program needs a closing expression
         examples = params.scope().compile(params["text"] + ending).test(timeout=timeout)
-        # A source that rolls dice is a part of the program, so its examples come before the text's own.
+        # If the source is an `AfterFile`, its examples come first, and are left out here.
         own = sum(isinstance(node, nodes.Example) for node in script.statements)
         examples = examples[len(examples) - own :]
     elif isinstance(params.get("source"), list):

@@ -65,8 +65,8 @@ class _Job:
 
     def __init__(self, exchange: Exchange) -> None:
         self.exchange = exchange
-        self.request: Json = {}  # the request whose turn it is
-        # The spelled `id` of each request that is not cancelled, by the request's identity.
+        self.request: Json = {}  # the current request, which is waiting or running
+        # For each request that is not cancelled, by Python's `id`: its JSON-RPC `id` as text.
         self.wanted: dict[int, str | None] = {}
 
     @property
@@ -78,7 +78,7 @@ class _Job:
         return self.request["method"] in _LONG_METHODS
 
     def cancel(self, spelled: str) -> bool:
-        """Cancels the requests with this `id`. Returns whether it is the turn of one of them."""
+        """Cancels the requests with this `id`. Returns whether the current request is one of them."""
         cancelled = [key for key, each in self.wanted.items() if each == spelled]
         for key in cancelled:
             del self.wanted[key]

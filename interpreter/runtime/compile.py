@@ -101,7 +101,7 @@ def _may_keep_from_list(main: ir.Procedure) -> bool:
 
 
 class _Tracked(ir.Block):
-    """Wraps an expression whose `Origin` is recorded for `slot`, or else for the list that is being built."""
+    """Wraps an expression to record its `Origin`: for `slot`, or if that is `None`, for a list's member."""
 
     slot: int | None
 
@@ -277,7 +277,7 @@ class Compiler:
         is_single = count == 1 and die.listed is None
 
         def total(frame: Frame, run: RollState) -> Value:
-            """Dice without modifiers need no `Dice` object here, so only their faces are logged."""
+            """Adds up unmodified dice. No `Dice` object is built, so only their faces are logged."""
             try:
                 first = len(run.faces)
                 if (
@@ -471,7 +471,7 @@ class Compiler:
         filled = sorted({let.slot for let in opening}.intersection(ir.free_slots(rest)))
         first = sequence(lets[: len(opening)], lambda frame, run: [(s, frame[s]) for s in filled])
         first = memoized(first, ir.free_slots(ir.Block(node.span, opening, ir.Const(node.span, 0))))
-        if not filled:  # they are only checks
+        if not filled:  # the opening statements are only checks
             return sequence(
                 [(opening[0].slot, first, None), *lets[len(opening) :]], result, is_plain=is_plain
             )
@@ -490,7 +490,7 @@ class Compiler:
         for test, branch in node.branches:
             then, cost = self.apart(branch)
             dearest = max(dearest, cost)
-            negated = type(test) is ir.Apply and test.operation is NOT  # `and` is lowered to these
+            negated = type(test) is ir.Apply and test.operation is NOT  # `and` is lowered to negated tests
             self.cost += 2 if negated else 0
             asked = ir.children(test)[0] if negated else test
             slot = asked.slot if type(asked) is ir.Local else None

@@ -86,7 +86,7 @@ def drawing_ahead(source: FaceSource) -> FaceSource:
 
 
 def _from_system(sides: int, count: int, ahead: int = 0) -> Any:
-    """`count` places, and up to `ahead` more. They come from the operating system, so cannot be predicted."""
+    """`count` places, and up to `ahead` more, from the operating system so that none can be predicted."""
     width = (sides.bit_length() + 7) // 8
     fair = 256**width - 256**width % sides  # a number from here on would favour the low faces
     places: Any = b"" if width == 1 else []  # bytes are much quicker
@@ -137,7 +137,7 @@ def _key(face: Any) -> Hashable:
 
 
 class GivenFaces:
-    """Draws the given faces, and then from `rest`. With `by_value`, a text or record is a face too."""
+    """Draws the given faces, then from `rest`. With `by_value`, a face may be given as a text or record."""
 
     def __init__(self, faces: Iterable[Any], rest: FaceSource | None, by_value: bool = False) -> None:
         faces = native(faces)

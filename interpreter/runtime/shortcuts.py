@@ -1,4 +1,4 @@
-"""Makes closures that are quicker than the general ones: for common shapes of operation, and with memos.
+"""Makes fast-path closures: specialised ones for common shapes of operation, and memoized ones.
 
 A shortcut charges the same steps as the long way, so that whether a roll fits its limits depends neither on
 how it was compiled nor on earlier rolls.

@@ -26,14 +26,14 @@ from ..syntax.vocabulary import notation_hint
 from ..values import SMALL, Truth, Value, bounded, charge_for_size, holds
 
 _T = TypeVar("_T")
-# Dice outlive their roll, even in a pickle, so each roll takes ids that no other process is likely to use.
+# Dice can outlive their roll in a pickle, so each roll takes ids that no other process is likely to use.
 _FIRST_IDS = counter((1 << 20 | int.from_bytes(os.urandom(3)) << 5) * IDS_PER_ROLL, IDS_PER_ROLL)
 Frame = list[Value]
 Evaluate = Callable[[Frame, Any], Value]  # a compiled node: it takes a frame and a `Run`
 # A roll keeps a log, and a simulation keeps none. A resumable roll can go on after it stops at a choice.
 Mode = Literal["roll", "simulate", "resumable"]
 # An entry of the log: its IR node, `Mark` or `Origin`; the length of the log when it began; and its value.
-# A draw, and plain dice that are only added up, have the id of their first die instead of that length.
+# For a draw, or plain dice that are only added up, the id of the first die replaces that length.
 Event = tuple[Any, int, Value]
 # The variables that were read, by name and path. Each has the number of fields on the path that were looked
 # up in the host's own mappings, and the value or program that was found there.
@@ -248,8 +248,7 @@ class RollState(Run):
     adviser: Adviser | None = None  # made at the first question about odds
     asked_odds = False  # if so, the value depends on branches that the roll did not take
     host_calls = 0
-    # For a simulation: each memoized closure's results and their steps, or `None` if it is no longer
-    # memoized.
+    # For a simulation: each memoized closure's results with their steps, or `None` once it is unmemoized.
     memos: dict[Evaluate, dict[Any, tuple[Value, int]] | None]
     lists: dict[int, tuple[Value, list[Origin | None]]]  # each list, by its `id`, and its members' origins
     unlisted: list[Origin | None]  # the origins of the members of unfinished lists
@@ -272,7 +271,7 @@ class RollState(Run):
         self.watching: Token[Any] | None = None
         self.log = []
         self.inputs: Inputs = {}
-        self.taken: dict[ir.Expression, None] = {}  # this and `got` make the `Course`
+        self.taken: dict[ir.Expression, None] = {}  # `taken` and `got` make the `Course`
         self.got: dict[Span, set[str]] = {}
 
     def watch(self) -> None:
@@ -438,7 +437,7 @@ class RollState(Run):
 
 
 def _add_die(dice: Dice, parent: int, identity: int, face: Value, owned: bool) -> int:
-    """Appends an extra die. Unless `owned` is set, the lists in `dice` are shared, so are copied first."""
+    """Appends an extra die. The lists in `dice` are shared until `owned` is set, so it copies them first."""
     if not owned:
         dice.kinds, dice.ids = dice.kinds[:], list(dice.ids)
         dice.kept, dice.scorings = dice.kept and dice.kept[:], dice.scorings and dice.scorings[:]

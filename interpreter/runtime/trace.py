@@ -162,7 +162,7 @@ class Tracer:
         return _make(trace.Step, ("text", "", span, value, self._nodes(0, len(self.log), 0, text), True))
 
     def _nodes(self, start: int, end: int, depth: int, rule: ir.Procedure | None) -> tuple[trace.Node, ...]:
-        """The nodes for the events from `start` to `end`, which are the whole body of `rule` if it is given.
+        """The nodes for the events from `start` to `end`. If those are a rule's whole body, `rule` is given.
 
         A step is logged after its parts, so this reads the log backwards.
         """
@@ -351,7 +351,7 @@ def physical_dice(log: Sequence[Event]) -> tuple[trace.Die, ...]:
 
 
 def _dropped_by_lists(log: Sequence[Event], discarded: Sequence[int]) -> tuple[set[int], set[int]]:
-    """The dice and the places in the log that went into a list's dropped members, but into no kept member."""
+    """The dice and log places that only a list's dropped members were made from."""
     verdicts: dict[int, tuple[Origin, bool]] = {}  # whether each member is kept, by the last `keep` on it
     for place, (what, _, dice) in enumerate(log):
         if type(what) is ir.Modify and what.modifiers.ranks and not discarded[place]:

@@ -101,5 +101,5 @@ def following(items: Sequence[Any], place: int) -> Iterator[Any]:
 
 
 def later(body: Evaluate, frame: Frame, run: Run) -> Waiting:
-    """Has the trampoline call the body, so that Python's stack does not grow."""
+    """Calls the body from the trampoline, so that Python's stack does not grow."""
     return (yield body(frame, run))

@@ -89,9 +89,9 @@ def _path_to(node: Node, offset: int) -> list[Node]:
 
 
 def _path_in_line(source: Source, offset: int, environment: Environment) -> list[Node]:
-    """As `_path_to`, in a definition that does not parse. It uses the longest run of the line that parses.
+    """As `_path_to`, for a definition that does not parse. It uses the line's longest part that does.
 
-    The run starts where the line does, or else at the nearest dice before the cursor.
+    That part starts where the line does, or else at the nearest dice before the cursor.
     """
     text = source.text
     first = text.rfind("\n", 0, offset) + 1

@@ -21,7 +21,7 @@ from ..syntax.vocabulary import fold, normal_name
 SymbolKind = Literal["rule", "let", "input", "use", "example", "parameter", "for", "choose"]
 
 _DECLARATIONS = ("rule", "input", "use", "example")
-_NEEDS_MORE = {*NEEDS_MORE, "GLUED_OPERATOR"}  # without the parser, the `=` of `x=` is lexed as that
+_NEEDS_MORE = {*NEEDS_MORE, "GLUED_OPERATOR"}  # without the parser, the `=` of `x=` is a `GLUED_OPERATOR`
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _LONGEST_HEADING = 200  # tokens
 
@@ -45,7 +45,7 @@ class Symbol:
 
 @define(eq=False)
 class Bracket:
-    """A pair of brackets, or an unclosed one up to where it must have ended. `place` is its first token."""
+    """A pair of brackets. An unclosed pair ends where it must have closed. `place` is its opener's token."""
 
     place: int
     start: int

@@ -319,8 +319,7 @@ class Session:
     def _predefined(self, script: nodes.Script, before: Sequence[nodes.Node]) -> dict[str, Predefined]:
         """The earlier `let`s that an entry mentions.
 
-        Every word of the entry's text counts as a mention, since a lint compares labels with the names of
-        `let`s.
+        Every word of the entry counts as a mention, since a lint compares labels with the names of `let`s.
         """
         names = names_in([*before, *script.statements]).union(re.findall(r"\w+", script.span.text))
         names -= {node.name for node in script.statements if isinstance(node, nodes.NAMED_DECLARATIONS)}
@@ -366,7 +365,7 @@ class Session:
         }
 
     def compile(self, text: str, *, dialect: Dialect | None = None) -> Program:
-        """Compile a text with the current definitions. The session does not keep the text's own."""
+        """Compile a text with the current definitions. The session does not keep the text's definitions."""
         return self._program(self._environment.parse(self.engine._translated(text, dialect)))
 
     def is_unfinished(self, text: str) -> bool:
@@ -476,7 +475,7 @@ class Session:
             text, unwritten = dumps(self._environment, known, modules_of(self._layers), saved)
             trial._known = Definitions()
             trial._restore(text)
-            # Restored `let`s share the steps of one roll. Each that runs out is saved as its value instead.
+            # Restored `let`s share one roll's steps. A `let` that runs out of them is saved as its value.
             if not (late := {name: it for name, it in known.lets.items() if trial._known.has_failed(name)}):
                 break
             for name, held in late.items():
@@ -581,7 +580,7 @@ class Session:
         }
 
     def _parameters(self, node: nodes.Rule, module: Module | None) -> tuple[Parameter, ...]:
-        """A rule's parameters. Its body may have an error, and is checked only if a default needs it."""
+        """A rule's parameters. The body may have an error, so it is checked only if a default needs it."""
         if module is None and any(parameter.default for parameter in node.parameters):
             needed = [*node.parameters, *self._known.needed_by(node.parameters)]
             checked = node if node.name in names_in(needed) else evolve(node, body=nodes.Number(node.span, 0))

@@ -138,7 +138,7 @@ class Definitions:
         return {name: self.meaning(name) for name in names_in([*let, *self.needed_by(let)])}
 
     def stale_names(self, name: str) -> set[str]:
-        """The dependencies of a `let` that would have another meaning if its text were run again."""
+        """The names that a `let` depends on, and that have changed their meaning since the `let` ran."""
         held = self.lets[name].origin or self.lets[name]
         return {
             used
@@ -190,7 +190,6 @@ class Definitions:
         return self.without(None)
 
     def without(self, source: Source | None) -> "Definitions":
-        """A copy, without the definitions from this source."""
 
         def stays(node: nodes.Node | None) -> bool:
             return node is None or node.span.source is not source

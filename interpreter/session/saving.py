@@ -83,7 +83,7 @@ class DefinitionPrinter:
     def _stale_lets(self, script: nodes.Script) -> list[nodes.Let]:
         """The file's own `let`s whose text reads a name that has changed since the file was loaded.
 
-        They are written with their values, which would otherwise change when the file is next read.
+        They are written as their values, or else the next read of the file would give them other values.
         """
         return [
             let
@@ -164,8 +164,7 @@ class DefinitionPrinter:
     def _new_link(self, script: nodes.Script) -> nodes.Use | None:
         """A `use` of a loaded file.
 
-        Returns `None` if the loaded file cannot be found, is not a valid ruleset, or uses the file being
-        saved.
+        Returns `None` if the loaded file is missing, is not a valid ruleset, or uses the file being saved.
         """
         source = script.span.source
         stem = os.path.basename(source.name or "").removesuffix(SUFFIX)

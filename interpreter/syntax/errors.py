@@ -1,4 +1,4 @@
-"""Explains source that the grammar cannot read: it words the error, and hints at what was probably meant.
+"""Words the error for source that the grammar cannot read, with a hint at what was probably meant.
 
 The functions at the end decide whether the words after a roll are only a remark. If the words hold dice
 notation, treating them as a remark would lose it. Those functions take folded text (see `fold`).
@@ -251,7 +251,7 @@ def _statement_habit(node: nodes.Node, folded: str) -> str | None:
 
 
 def _layout_hint(span: Span, folded: str, accepted: set[str], bracket: Span) -> str | None:
-    """A hint for a record that is taken for a block or the reverse, or for a line end inside brackets."""
+    """A hint for a record mistaken for a block, a block mistaken for a record, or a line end in brackets."""
     inside = folded[bracket.start : span.start + 1]
     if found := re.fullmatch(r"\{\s*([a-z_ª]\w*) *:", inside):
         name = span.source.text[bracket.start + found.start(1) : bracket.start + found.end(1)][:30]
@@ -393,8 +393,7 @@ _MORE_DICE = re.compile(r"[-+&] *[0-9]{0,9}d[0-9]|\n *([/!][a-z]|[0-9]{0,9}d[0-9
 _ANY_DICE = re.compile(r"(?<![a-z0-9])([0-9]*d([0-9]|%)|[0-9]+df\b)")
 _ANY_BONUS = re.compile(r"( \+|\bplus|\bminus) +[0-9]|\+[0-9]+[ °\n]*$")
 _CLOSING = re.compile(r"( [-+] ?[0-9]+| [kd][hl][0-9]+)[ °\n]*$")
-# A dash, `plus` and `minus` also occur in prose, so they count as a bonus only before a word that looks like
-# a variable.
+# A dash, `plus` and `minus` also occur in prose, so they count as a bonus only before a likely variable.
 _NAMED_BONUS = re.compile(
     r"""(?<!\+)\+\ *[a-z_ª(@{]                                      # `+ dex`
       | \ -[a-z_ª(@{]                                               # `-dex`

@@ -78,7 +78,7 @@ class _LaidToken:
     start: int
     end: int
     bracket: "_LaidToken | None"  # the innermost bracket around the token; for a closer, its opener
-    # For each line that ends between the previous token and this token, the line's comment or "".
+    # One entry for each line end since the previous token: that line's comment, or "".
     breaks: tuple[str, ...]
     follows: str  # the kind of the previous token
     is_spread: bool = False  # whether it is a bracket whose contents have lines of their own
@@ -103,7 +103,7 @@ class _Layout:
         self._glued: set[int] = set()  # tokens with no space before them
         self._as_typed: set[int] = set()  # tokens that follow a space only if the writer typed a space
         self._alone: set[int] = set()  # tokens that start the only statement in a pair of parentheses
-        self._around: dict[int, Node] = {}  # the innermost node that began earlier, apart from blocks
+        self._around: dict[int, Node] = {}  # the innermost enclosing node that is not a block
         # Maps the `if` of an `else if` to the `if` that it lines up with.
         self._first_if: dict[int, _LaidToken] = {}
         # Maps the first token of each continuation line in a block's heading to the heading's first token.

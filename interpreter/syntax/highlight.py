@@ -59,8 +59,8 @@ def ends_value(token: Token) -> bool:
 def tokenise(text: str) -> Iterator[Token]:
     """The tokens of any source, however wrong or unfinished, without spaces and comments.
 
-    The parser is not used, so the token before is the only guide to what can come next. So outside
-    quotes every `{` is a `BLOCK_OPEN`, every `(` an `OPEN`, and every unreserved word a `NAME`.
+    Without the parser, only the previous token tells what can come next. So outside quotes every `{` is a
+    `BLOCK_OPEN`, every `(` an `OPEN`, and every unreserved word a `NAME`.
     """
     source = Source(text)
     nesting: list[str] = []  # the open quotes and brackets
@@ -103,7 +103,7 @@ def colours(text: str) -> list[tuple[int, int, Colour]]:
 
 
 def _comments(folded: str, start: int, end: int) -> Iterator[tuple[int, int, Colour]]:
-    """The comments between two coloured parts. Such a gap has no text or label, so every `#` opens one."""
+    """The comments between two coloured parts. No text or label lies there, so every `#` opens a comment."""
     for found in _COMMENT.finditer(folded, start, end):
         yield *found.span(), "doc" if found[0].startswith("##") else "comment"
 

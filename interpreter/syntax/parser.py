@@ -346,7 +346,7 @@ class Builder:
 
 
 def script_doc(source: Source, folded: str, first: int | None) -> str:
-    """The first run of `##` lines, unless those belong to the definition that starts at `first`."""
+    """The first run of `##` lines, unless they are the doc of the definition that starts at `first`."""
     heading = "##" in folded and re.match(r"(?:[ \n]|#(?!#).*)*((?: *##.*\n?)*)", folded)
     if not heading or (first is not None and not folded[heading.end() : first].strip(" ")):
         return ""
@@ -407,8 +407,7 @@ def _fixed(text: nodes.Text) -> str:
 def _may_be_statement(node: Node) -> bool:
     """Whether the node could be a statement.
 
-    The checker makes the final decision, since it knows whether a loop encloses the node and what `error`
-    refers to.
+    The checker decides, since it knows whether a loop encloses the node and what `error` refers to.
     """
     if isinstance(node, (*nodes.STATEMENTS, nodes.If, nodes.Match)) or nodes.is_break(node):
         return True

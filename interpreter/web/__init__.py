@@ -53,7 +53,7 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {path.name: path for path in folder.iterdir() if path.suffix in TYPES}
 
 
-_PORTS = range(4620, 4640)  # a browser keeps the page's draft by address, so the port should stay the same
+_PORTS = range(4620, 4640)  # a browser stores the page's draft under its address, so the port should not vary
 _FIRST_REQUEST = '{"jsonrpc": "2.0", "id": 0, "method": "odds", "params": {"text": "2d6"}}'
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")  # any port, since one may be forwarded
 _HEADERS = {

@@ -88,8 +88,7 @@ def _policy_tag(pyodide_source: str) -> str:
 def _earlier_export(folder: Path) -> set[Path]:
     """The files of an earlier export in the folder.
 
-    Raises an error if the folder is neither an earlier export nor empty. Hidden entries like `.git` do not
-    count.
+    Raises an error unless the folder is an earlier export or empty, apart from hidden entries like `.git`.
     """
     if not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir()):
         return set()
