@@ -45,7 +45,7 @@ def entries_for(word: str) -> list[Entry]:
     return [entry for entry in reference() if name in (entry.name, *entry.short_forms)]
 
 
-def look_up(word: str, engine: Engine, own: Rules, rules_of: Callable[[str], Rules | None]) -> Topic:
+def find_topic(word: str, engine: Engine, own: Rules, rules_of: Callable[[str], Rules | None]) -> Topic:
     """Finds the help topic for a word.
 
     `own` are the user's rules. `rules_of(name)` gives a ruleset's rules, or `None` for an unknown name.
@@ -126,7 +126,7 @@ class HelpWriter:
 
     def topic(self, word: str) -> str:
         session = self._session
-        entries, owner, rules, rule = look_up(word, session.engine, session.rules(), self._rules_of)
+        entries, owner, rules, rule = find_topic(word, session.engine, session.rules(), self._rules_of)
         parts = [self._rule(rule, owner)] if rule else []
         for entry in entries:
             shorts = [f"  short: {', '.join(entry.short_forms)}"] if entry.short_forms else []

@@ -73,7 +73,7 @@ def reads(*mains: ir.Procedure) -> Iterator[ir.Input]:
 
 def named_texts(main: ir.Procedure, variables: Mapping[str, Any]) -> Iterator[str]:
     """The text values in the program, then those in its variables, in the order written."""
-    given = [_look_up(node, variables)[1] for node in reads(main)]
+    given = [_follow_path(node, variables)[1] for node in reads(main)]
     mains = [main, *(value._main for value in given if isinstance(value, ir.Rollable))]
     for node in walk_rules(mains, lambda rule: True):
         if type(node) is ir.Const:
@@ -139,7 +139,7 @@ def refuse_misleading(main: ir.Procedure, variables: Mapping[str, Any], limits: 
             refuse_seen_decks(rule.body, lambda steps, _: meter.charge(steps), report, programs)
 
 
-def _look_up(node: ir.Input, variables: Mapping[str, Any]) -> tuple[int, Any]:
+def _follow_path(node: ir.Input, variables: Mapping[str, Any]) -> tuple[int, Any]:
     """Follows `node.path` into the host's variable for as long as the value reached is a mapping.
 
     The result is the number of fields that were followed, and the value that was reached.
@@ -165,7 +165,7 @@ def readable(main: ir.Procedure, variables: Mapping[str, Any], limits: Limits, c
     texts = [main]
     for node in (node for text in texts for node in reads(text)):
         if (node.name, node.path) not in inputs:
-            depth, given = _look_up(node, variables)
+            depth, given = _follow_path(node, variables)
             if isinstance(given, ir.Rollable):
                 texts.append(given._main)
             elif copies and given is not MISSING:

@@ -20,7 +20,7 @@ from ..loader import check_alone
 from ..probability.needs import PLAIN, Need, of_field, union_of
 from ..probability.solver import judge, odds_of
 from ..render import Renderable
-from ..render.rows import Column, OddsView, outcome_rows
+from ..render.rows import OddsView, Series, outcome_rows
 from ..render.tables import render_chart
 from ..runtime.random import UNSEEDED, choose_source, drawing_ahead
 from ..tally import VAGUE, Tally, _field_of, _regrouped, among, finer_tolerances, unsettled
@@ -71,7 +71,7 @@ class Odds(Tally, Renderable):
         """Draws the chances on the matplotlib `Axes` `ax`, or on a new `Axes`, and returns the `Axes`."""
         from ..render.plot import plot_odds
 
-        return plot_odds([Column("", {}, self)], ax, view, title)
+        return plot_odds([Series("", {}, self)], ax, view, title)
 
     @within_stack
     def to_dict(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .. import ir
 from ..builtins.dice import SUMMED
-from ..checker.module import Example, Module
+from ..checker.module import CheckedExample, Module
 from ..deadline import timed
 from ..errors import DiceError, RollError, wrong_type
 from ..host_values import to_plain
@@ -230,7 +230,7 @@ def run_examples(module: Module, limits: Limits) -> tuple[ExampleResult, ...]:
     return tuple([run_example(example, limits) for example in module.examples])
 
 
-def run_example(example: Example, limits: Limits) -> ExampleResult:
+def run_example(example: CheckedExample, limits: Limits) -> ExampleResult:
     node, given = example.node, None if example.faces is None else GivenFaces(example.faces, None)
     # Without scripted dice the seed is fixed, so that an example passes always or never.
     run = new_run(limits, source=given.draw if given else source_from(Random(0)), clocked=True)

@@ -14,7 +14,7 @@ from ..escaping import StyleName, shorten
 from ..host_values import from_plain, native, to_json, to_plain
 from ..limits import Meter, OddsOptions, Progress, within_stack
 from ..render import Renderable
-from ..render.rows import FIGURES, Axis, Column, SweepCell, SweepTable, SweepView, caption, cell_of, subject
+from ..render.rows import FIGURES, Axis, Series, SweepCell, SweepTable, SweepView, caption, cell_of, subject
 from ..render.tables import render_sweep
 from ..tally import Tally, are_numbers, fields
 from ..trace import Figure
@@ -109,7 +109,7 @@ class Grid:
         working: Progress | None = None,
         rolling: Progress | None = None,
         start: int | None = None,
-    ) -> Iterator[Column]:
+    ) -> Iterator[Series]:
         """Yields the odds of each cell. `working` is called during exact odds and after each cell.
 
         The cells share the timeout. With a `start`, the caller may stop at any cell, so each gets all of it.
@@ -124,12 +124,12 @@ class Grid:
                     variables, cell = with_fields(self._variables, values), Cell(left, size, spare)
                     odds = find_odds(program, options, variables, None, working, rolling, cell)
                 self._warnings |= dict.fromkeys(odds._warnings)
-                yield Column(label, swept, odds)
+                yield Series(label, swept, odds)
                 self.done += 1
                 if working:
                     working(0, 1)
 
-    def table(self, columns: Iterable[Column], figure: Figure | None, start: int = 0) -> SweepTable:
+    def table(self, columns: Iterable[Series], figure: Figure | None, start: int = 0) -> SweepTable:
         """Takes one figure from each column. By default it is the chance, or else the mean."""
         if figure is not None and figure not in FIGURES:
             raise ValueError(f"figure must be one of {', '.join(FIGURES)}, not {figure!r}")
@@ -165,7 +165,7 @@ class Grid:
             raise RollError(f"This sweep has only {self.size:,} figures.")
         columns, end = self.columns(start=start), monotonic() + seconds
 
-        def in_time() -> Iterator[Column]:
+        def in_time() -> Iterator[Series]:
             yield next(columns)
             with suppress(DiceError):
                 while monotonic() < end and (column := next(columns, None)):

@@ -17,7 +17,7 @@ from ..syntax import nodes
 from ..values import Value
 from . import statements  # noqa: F401 (importing it fills the table that `Scope.lower` reads)
 from .lints import lint
-from .module import Example, FileScope, Module
+from .module import CheckedExample, FileScope, Module
 from .scope import Scope, lower_constant, lower_waiting_rules
 
 
@@ -84,7 +84,7 @@ def _declare(file: FileScope, node: nodes.Node) -> None:
             module.uses[node.name] = file.ruleset(node.target, node.is_path, node.span)
         case nodes.Example():
             rule = ir.Procedure(node.title, node.span)
-            module.examples.append(Example(node, node.faces and tuple(map(_face, node.faces)), rule))
+            module.examples.append(CheckedExample(node, node.faces and tuple(map(_face, node.faces)), rule))
             file.waiting.append((rule, node.body, "example"))
 
 

@@ -21,7 +21,7 @@ _LONGEST_CHAIN_ON_THE_STACK = 8
 _INHERITED = ("reads_inputs", "shuffles", "loops", "has_rule_values", "deep")  # a caller gets these flags
 
 
-class Example(NamedTuple):
+class CheckedExample(NamedTuple):
     node: nodes.Example
     faces: tuple[Value, ...] | None
     rule: ir.Procedure
@@ -41,7 +41,7 @@ class Module:
         self.constants: dict[str, ir.Procedure] = {}
         self.inputs: dict[str, ir.Procedure | None] = {}  # with their defaults
         self.uses: dict[str, Module] = {}
-        self.examples: list[Example] = []
+        self.examples: list[CheckedExample] = []
         self.let_slots: dict[str, int] = {}  # the slot of each top-level name in `main`
         self.warnings: dict[tuple[str, Span | None], DiceWarning] = {}
 

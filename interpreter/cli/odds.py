@@ -20,7 +20,7 @@ from ..errors import did_you_mean
 from ..host_values import to_json
 from ..limits import OddsOptions, steps_for_estimate
 from ..render import tables
-from ..render.rows import FIGURES, ODDS_VIEWS, SWEEP_VIEWS, Column, SweepTable, caption, caveats, subject
+from ..render.rows import FIGURES, ODDS_VIEWS, SWEEP_VIEWS, Series, SweepTable, caption, caveats, subject
 from . import console, settings
 from .console import UsageError
 from .variables import read_variables
@@ -80,7 +80,7 @@ class OddsCommand:
         suits_figures = not self._is_data and (self._is_crowded or args.view in SWEEP_VIEWS)
         wants_figures = self._has_figures and (args.sweep or args.figure or suits_figures)
         table = self._solve(self._table, figures_only=True) if wants_figures else None
-        columns = [] if table else self._solve(list[Column], figures_only=False)
+        columns = [] if table else self._solve(list[Series], figures_only=False)
         if args.title is not None and not self._is_data:
             print(escaping.plain(args.title))
         if table:
@@ -91,7 +91,7 @@ class OddsCommand:
         if plotter:
             self._plot(plotter, columns, table)
 
-    def _solve(self, gather: Callable[[Iterable[Column]], _T], figures_only: bool) -> _T:
+    def _solve(self, gather: Callable[[Iterable[Series]], _T], figures_only: bool) -> _T:
         """Passes the odds of every cell to `gather`, and shows the progress meanwhile."""
         grid, timeout = self._grid, self._args.timeout
         bar = console.ProgressBar(grid.size)
@@ -113,7 +113,7 @@ class OddsCommand:
         finally:
             bar.clear()
 
-    def _table(self, columns: Iterable[Column]) -> SweepTable | None:
+    def _table(self, columns: Iterable[Series]) -> SweepTable | None:
         """Returns `None` if the columns have no figure in common, and whole odds can be shown instead."""
         args = self._args
         try:
@@ -154,7 +154,7 @@ class OddsCommand:
         else:
             print(tables.render_comparison(columns, console.width(), self._style == "ansi", at_least))
 
-    def _plot(self, plotter: Any, columns: list[Column], table: SweepTable | None) -> None:
+    def _plot(self, plotter: Any, columns: list[Series], table: SweepTable | None) -> None:
         path, view, title = self._args.plot, self._args.view, self._args.title
         many_chances = table and table.figure == "chance" and len(columns) > 1
         try:

@@ -27,7 +27,7 @@ from ..tally import Tally, shares, unsettled_means
 from ..values import Number
 from . import rows
 from .names import told_apart
-from .rows import Axis, Column, OutcomeRow, SweepCell, SweepTable, caption, percent
+from .rows import Axis, OutcomeRow, Series, SweepCell, SweepTable, caption, percent
 
 _INERT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's `$` is not mathematics
 _SIZE = (8, 4.8)  # `_SIZE`, `_LARGEST_PAGE`, `_LETTER` and `_ROW` are in inches
@@ -326,7 +326,7 @@ def _canvas(axes: Any, view: str, views: Sequence[str]) -> Canvas:
     return Canvas(pyplot.figure(figsize=_SIZE).add_subplot(), ours=True)
 
 
-def plot_odds(columns: Sequence[Column], axes: Any, view: str | None, title: str | None, of: str = "") -> Any:
+def plot_odds(columns: Sequence[Series], axes: Any, view: str | None, title: str | None, of: str = "") -> Any:
     """Draws one tally or several. `of` names their field and condition, for the heading."""
     canvas, (text, swept, odds) = _canvas(axes, view or "exactly", rows.ODDS_VIEWS), columns[0]
     tallies, names = [column.odds for column in columns], rows.titles(columns)

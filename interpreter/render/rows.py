@@ -272,7 +272,7 @@ def subject(options: OddsOptions) -> str:
     return " ".join(", ".join([f"{word} {it}" for word, it in asked.items() if it is not None]).split())
 
 
-class Column(NamedTuple):
+class Series(NamedTuple):
     """One column of a comparison: a program's text, the values of the swept variables, and the odds."""
 
     text: str
@@ -280,12 +280,12 @@ class Column(NamedTuple):
     odds: Tally
 
 
-def titles(columns: Sequence[Column]) -> list[str]:
+def titles(columns: Sequence[Series]) -> list[str]:
     one_text = len({column.text for column in columns}) == 1
     return [caption(swept, "" if one_text and swept else text) for text, swept, _ in columns]
 
 
-def caveats(columns: Sequence[Column]) -> list[str]:
+def caveats(columns: Sequence[Series]) -> list[str]:
     named = [(title, column.odds) for title, column in zip(titles(columns), columns, strict=True)]
     lines = [f"{title}: warning: {doubt.message}" for title, odds in named for doubt in unsettled_means(odds)]
     lines += [f"{title}: {caveat(odds)}" for title, odds in named if not odds.exact]

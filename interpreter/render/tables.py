@@ -13,8 +13,8 @@ from ..tally import Tally, shares, unsettled_means
 from ..values import literal
 from .names import told_apart
 from .rows import (
-    Column,
     OutcomeRow,
+    Series,
     SweepTable,
     caveat,
     caveats,
@@ -204,7 +204,7 @@ def _outcomes_compared(named: _Named, width: int, fine: bool, at_least: bool) ->
     yield from ("", TextTable(list(zip(*columns, strict=True)), wraps=True))
 
 
-def render_comparison(columns: Sequence[Column], width: int, fine: bool, at_least: bool = False) -> str:
+def render_comparison(columns: Sequence[Series], width: int, fine: bool, at_least: bool = False) -> str:
     """Several tallies side by side, as text. `fine` asks for bars of Unicode blocks."""
     full_names, (text, swept, _) = list(map(plain, titles(columns))), columns[0]
     names, keys = _keyed(full_names)
@@ -282,7 +282,7 @@ def grid_rows(sweep: SweepTable) -> Iterator[list[Any]]:
             yield [value, *(cell.value for cell in row)]
 
 
-def odds_rows(columns: Sequence[Column]) -> Iterator[list[Any]]:
+def odds_rows(columns: Sequence[Series]) -> Iterator[list[Any]]:
     """Tallies for CSV, with a row for each outcome."""
     names = titles(columns) if len(columns) > 1 else ["probability"]
     yield ["value", *map(estimated, names, [column.odds.rolls for column in columns])]

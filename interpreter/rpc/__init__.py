@@ -43,7 +43,7 @@ from ..api.variables import TypedValues, needed_values, statements_of, with_fiel
 from ..deadline import time_limit
 from ..errors import did_you_mean, quote
 from ..escaping import encodable
-from ..help import load_rulesets, look_up, ruleset_names
+from ..help import find_topic, load_rulesets, ruleset_names
 from ..host_values import Json, number_reader, to_json
 from ..limits import OddsOptions, exact_first, exceeded
 from ..render.drawing import draw_finished, draw_odds, draw_waiting
@@ -123,7 +123,7 @@ class Handler:
         self.engine = Engine(limits=limits, paths=self.paths)
         # A client often sends the same source again, so loaded sources are cached. Few namespaces are kept,
         # since each caches programs. More layers are, since they compile no text and users may share them.
-        self.scope, self.faults = lru_cache(2)(self._scope), lru_cache(2)(self._faults)
+        self.namespace, self.faults = lru_cache(2)(self._namespace), lru_cache(2)(self._faults)
         self.layer = lru_cache(8)(self._layer)
         # The longest message; a transport need read only one byte past this length.
         self.longest = _FILES_IN_A_MESSAGE * limits.file
@@ -143,7 +143,7 @@ class Handler:
     def _layer(self, sources: _Sources) -> Ruleset:
         return self.engine_with(*sources[-1]).load(sources[-1][0], rulesets=self._below(sources))
 
-    def _scope(self, sources: _Sources) -> Ruleset | AfterFile:
+    def _namespace(self, sources: _Sources) -> Ruleset | AfterFile:
         """Loads the sources as a ruleset, or as an `AfterFile` if a lone source can only be rolled."""
         try:
             return self._layer(sources)
@@ -349,23 +349,23 @@ class Params(Json):
         sources = self.sources()
         return [self.handler.layer(sources[: place + 1]) for place in range(len(sources))]
 
-    def scope(self) -> Engine | Ruleset | AfterFile:
+    def namespace(self) -> Engine | Ruleset | AfterFile:
         if "source" not in self:
             return self.handler.engine
-        scope = self.handler.scope(self.sources())
-        closing = _closing_expression(scope.script) if isinstance(self["source"], str) else None
+        namespace = self.handler.namespace(self.sources())
+        closing = _closing_expression(namespace.script) if isinstance(self["source"], str) else None
         if closing in self.texts():
-            names = nodes.mentioned_names(scope.script.statements[-1])
+            names = nodes.mentioned_names(namespace.script.statements[-1])
             if any(name.startswith("_") for name in names):  # a ruleset would hide its private names
                 return AfterFile(self.handler.engine, _SOURCE, self["source"])
-        return scope
+        return namespace
 
     def program(self) -> Program:
-        return self.scope().compile(self["text"], dialect=self.dialect)
+        return self.namespace().compile(self["text"], dialect=self.dialect)
 
     def typed_values(self) -> TypedValues:
         """A reader of the request's typed values. They share the `source` limit with its programs."""
-        typed = TypedValues(self.scope().compile, self.handler.limits)
+        typed = TypedValues(self.namespace().compile, self.handler.limits)
         typed.count(*self.texts())
         return typed
 
@@ -393,7 +393,7 @@ def roll(params: Params) -> Json | Encoded:
 
 def roll_inline(params: Params) -> Encoded:
     options = params.given("seed", "dice") | {"dialect": params.dialect}
-    message = params.scope().roll_inline(params["text"], params.variables(), **options)
+    message = params.namespace().roll_inline(params["text"], params.variables(), **options)
     results, room = [], params.handler.longest
     for result in message.results:  # each result repeats the definitions and variables that it read
         results.append(json_text(result))
@@ -414,7 +414,7 @@ def resume(params: Params) -> Json | Encoded:
     stored = params["state"]
     if stored.get("source") not in (None, []) and _fits(stored["source"], _SCHEMA_OF["source"]):
         params.setdefault("source", stored["source"])
-    state = params.scope().resume(stored, seed=params.get("seed"))
+    state = params.namespace().resume(stored, seed=params.get("seed"))
     if given:
         if isinstance(state, Result):
             raise RollError("This roll is finished, and waits for nothing.", code="wrong_answer")
@@ -474,7 +474,7 @@ def sweep(params: Params) -> Json:
         }
         asked = params.given("given", "field", "tolerance")
         options = exact_first(params.handler.limits, _may_estimate(params), **asked)
-        compile, figure = partial(params.scope().compile, dialect=params.dialect), params.get("figure")
+        compile, figure = partial(params.namespace().compile, dialect=params.dialect), params.get("figure")
         grid = checked_grid(compile, params["texts"], over, params.variables(typed), options)
         if is_partial:
             swept = grid.partial_sweep(figure, params.get("start", 0), float(params.get("pause", math.inf)))
@@ -523,7 +523,7 @@ def check(params: Params) -> Json:
     try:
         if "source" in params:
             faults += params.handler.faults(params.sources())
-            closing = _closing_expression(params.handler.scope(params.sources()).script)
+            closing = _closing_expression(params.handler.namespace(params.sources()).script)
         if "text" in params:
             program = params.program()
             faults += program.warnings
@@ -568,10 +568,10 @@ def _option_json(
     params: Params, label: str, value: str, whole: str, needed: dict[str, str], defaults: dict[str, str]
 ) -> Json:
     """Describes a drop-down's option, and adds the variables that it reads to `needed` and `defaults`."""
-    scope = params.scope()
+    namespace = params.namespace()
     try:
-        scope.translate(whole, "roll20")
-        text, program = scope.translate(value, "roll20"), scope.compile(value, dialect="roll20")
+        namespace.translate(whole, "roll20")
+        text, program = namespace.translate(value, "roll20"), namespace.compile(value, dialect="roll20")
     except DiceError as error:
         return {"label": label, "text": None, "refusal": error.message}
     needed |= needed_values(program)
@@ -597,7 +597,7 @@ def test(params: Params) -> Json:
     elif "source" in params and "text" in params:
         script = handler.engine.parse(params["text"])
         ending = "" if _closing_expression(script) else "\n0"  # a program needs a closing expression
-        examples = params.scope().compile(params["text"] + ending).test(timeout=timeout)
+        examples = params.namespace().compile(params["text"] + ending).test(timeout=timeout)
         # If the source is an `AfterFile`, its examples come first, and are left out here.
         own = sum(isinstance(node, nodes.Example) for node in script.statements)
         examples = examples[len(examples) - own :]
@@ -624,7 +624,7 @@ def help(params: Params) -> Json:
     def rules_of(name: str) -> Ruleset | None:
         return handler.engine.load(name) if name in ruleset_names(handler.engine) else None
 
-    entries, _, ruleset, rule = look_up(word, handler.engine, own_rules, rules_of)
+    entries, _, ruleset, rule = find_topic(word, handler.engine, own_rules, rules_of)
     if rule and ruleset is own_rules:
         ruleset = [layer for layer in own if rule.name in layer][-1]
     if not isinstance(ruleset, Ruleset):

@@ -105,11 +105,11 @@ class Definitions:
         own = {node.name for node in statements if isinstance(node, nodes.NAMED_DECLARATIONS)}
         own |= {node.name for node in statements if type(node) is nodes.Let and self.has_failed(node.name)}
 
-        def look_up(name: str, distance: int) -> list[nodes.Node | None]:
+        def resolve(name: str, distance: int) -> list[nodes.Node | None]:
             node = None if name in own else self.named.get(name)
             return [rule_stub(node) if type(node) is nodes.Rule and distance > depth else node]
 
-        return tuple(reached(statements, look_up))
+        return tuple(reached(statements, resolve))
 
     def rule_values(
         self, statements: Sequence[nodes.Node], parse: Callable[[Source], nodes.Script]
@@ -121,7 +121,7 @@ class Definitions:
         """
         found: dict[Path, nodes.Node] = {}
 
-        def look_up(name: str, _: int) -> Iterator[nodes.Node | None]:
+        def resolve(name: str, _: int) -> Iterator[nodes.Node | None]:
             yield self.named.get(name)
             for place, rule in _rule_places((name,), self.lets[name].value) if name in self.lets else ():
                 # `to_source` fails for a rule value that needs a ruleset's definitions.
@@ -130,7 +130,7 @@ class Definitions:
                     if any(map(self.meaning, free_names(written))):
                         yield found.setdefault(place, written)
 
-        reached(statements, look_up)
+        reached(statements, resolve)
         return found
 
     def _dependencies(self, held: LetValue) -> dict[str, nodes.Node | None]:

@@ -421,18 +421,18 @@ def names_in(statements: Iterable[Node]) -> set[str]:
 
 
 def reached(
-    statements: Iterable[Node], look_up: Callable[[str, int], Iterable[_Found | None]]
+    statements: Iterable[Node], resolve: Callable[[str, int], Iterable[_Found | None]]
 ) -> list[_Found]:
     """The definitions that the statements refer to, directly or through other definitions.
 
-    `look_up(name, distance)` gives a name's definitions, and is called once for each name. `distance` is 1
+    `resolve(name, distance)` gives a name's definitions, and is called once for each name. `distance` is 1
     for a name in the statements, 2 for a name in the definitions of those names, and so on.
     """
     found, layer, seen, distance = list[_Found](), statements, set[str](), 0
     while names := sorted(names_in(layer) - seen):
         seen.update(names)
         distance += 1
-        found += (layer := [node for name in names for node in look_up(name, distance) if node])
+        found += (layer := [node for name in names for node in resolve(name, distance) if node])
     return found
 
 
