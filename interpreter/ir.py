@@ -45,9 +45,8 @@ class Local(_Node):
 class Input(_Node):
     """A variable that the host supplies. `path` is the chain of fields that is read from it."""
 
-    may_be_label = (
-        False  # true for the `fire` of `damage[fire]`, which is read only if `damage` is a list or record
-    )
+    # True for the `fire` of `damage[fire]`, which is read only if `damage` is a list or record.
+    may_be_label = False
 
     def __init__(
         self, span: Span, name: str, default: "Procedure | None", path: tuple[str, ...] = ()

@@ -104,9 +104,7 @@ _SETS = Grouping(lambda _, face, count: ((), [_set_of(face, count)]), size="coun
 @built_in("sets(xs)", "sets(5d6)", Reads.NUMBERS, gives="list", grouping=_SETS)
 def _sets(meter: Meter, value: Value) -> tuple[Record, ...]:
     """A `{face, count}` for each different value, single ones too: largest count first, then highest face."""
-    if (
-        type(value) is tuple and len(value) < 12 and {int}.issuperset(map(type, value))
-    ):  # as below, but quicker
+    if type(value) is tuple and len(value) < 12 and {int}.issuperset(map(type, value)):  # a fast path
         meter.charge(3 * len(value) + 4)
         faces = sorted(set(value), reverse=True)
         faces.sort(key=value.count, reverse=True)

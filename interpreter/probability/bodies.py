@@ -47,9 +47,8 @@ class Bodies:
             body = for_odds(rule).entry(given)
             if self.is_random(body):
                 body = self._hoisted(self._inlined(body) if rule.size > len(rule.parameters) else body)
-                if (
-                    rule.recursive and type(rule) is not BlockRule
-                ):  # the walker must enter a recursive rule at a node that it takes tables through
+                # The walker must enter a recursive rule at a node that it takes tables through.
+                if rule.recursive and type(rule) is not BlockRule:
                     body = ir.Label(body.span, body, "", body.kind)
             self._entries[rule, given] = body
         return self._entries[rule, given]

@@ -23,9 +23,7 @@ from . import costs
 from .budget import Budget, Remembered, TooCostly
 from .distribution import ORDINARY_DENOMINATORS, Dist, certain, mapped, mixture, reduced, rounded_down
 
-_LONGEST_EXACT = (
-    10_000  # bits of a denominator, beyond the precision; past this, a chain with cycles is rounded
-)
+_LONGEST_EXACT = 10_000  # denominator bits beyond the precision; past this, a chain with cycles is rounded
 _LONGEST_IF_ENDLESS = 80  # the same bound, for a chain that leaves some probability unresolved anyway
 _MANY_STATES = 5000
 LONGEST_STEP = 24  # the largest shift that `Chain._by_recurrence` handles

@@ -106,9 +106,8 @@ def _apply(walker: Walker, site: Site, node: ir.Apply, columns: Columns, size: i
     if operation.draws:
         return (yield from _state_by_state(walker, site, columns, size, sources.draw))
     if source := _as_pool(site, node):
-        if (
-            2 * size >= costs.FEW_ROWS and not site.recurses
-        ):  # enumerating a few dice is quicker than building a pool for each state
+        # Enumerating a few dice is quicker than building a pool for each state.
+        if 2 * size >= costs.FEW_ROWS and not site.recurses:
             with (
                 suppress(TooCostly),
                 walker.budget.at_most(min(size * _STEPS_FOR_A_POOL, walker.budget.left // 2)),

@@ -191,10 +191,10 @@ def streamed_lets(flow: ir.Flow) -> Iterator[tuple[int, list[ir.Let]]]:
                 if counted := _member_by_count(source, cursor):
                     yield member.slot, [member._replace(value=counted)]
                 pools, order = _pools(source)
-                # A flow with a choice is not streamed: a roll may ask for advice in mid-loop, and would then
-                # supply a real list instead of a stream.
                 as_totals = len(pools) == 1 and _is_read_as_a_number(nodes, member.slot)
                 are_alike = [_are_alike(pool, ["number", "dice"][: 1 + as_totals]) for pool in pools]
+                # A flow with a choice is not streamed: a roll may ask for advice in mid-loop, and would then
+                # supply a real list instead of a stream.
                 if not (pools and all(are_alike)) or ir.Choose in map(type, nodes):
                     continue
                 steps, stream = [], ir.Local(span, items.slot, None)

@@ -750,7 +750,7 @@ class Compiler:
             return value
 
         def waiting(run: Run, start: int, body: Evaluate | None, inner: Any) -> Waiting:
-            """Has the trampoline call `body` on the frame `inner`, or else finish the generator `inner`."""
+            """On the trampoline, calls `body` on the frame `inner`, or finishes `inner` as a generator."""
             try:
                 value = yield body(inner, run) if body else inner
             except DiceError as error:

@@ -300,7 +300,7 @@ class _Draft:
                     self.errors[identity] = _conflict(node, hint)
 
     def text(self, outer: Sequence[Module], before: RulesetText, limit: str = "file") -> str:
-        """The new text. Changes are left out until it is within the `limit` and adds no fault to `before`."""
+        """The new text. Changes are left out until it fits `limit` and has no fault that `before` lacks."""
         while True:
             self._drop_what_failed()
             new = self._old._replace(text=_merged(self._script, self.changes))

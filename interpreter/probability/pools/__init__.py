@@ -96,13 +96,8 @@ def against(
     faces = sorted(values - {ABSENT}, key=rank, reverse=True)
     if operation.grouping and operation.grouping.pair:
         budget.charge(len(faces) ** 3 // 3 * costs.LOOKUP)
-    key = (
-        id(project),
-        operation,
-        kind,
-        need,
-        *faces,
-    )  # pools of all sizes share a reader, and what it has cached
+    # Pools of all sizes share a reader, and what it has cached.
+    key = id(project), operation, kind, need, *faces
     reader = budget.recall(key) or budget.remember(
         key, Reader(project, Traits(kind, 0), need, against=(operation.grouping, faces))
     )
