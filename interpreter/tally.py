@@ -11,9 +11,9 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, NamedTuple, Self, TypeVar
 
-from .errors import CheckError, DiceError, DiceWarning, did_you_mean, quote
+from .errors import CheckError, DiceError, DiceWarning, LimitError, did_you_mean, quote
 from .host_values import from_plain, native, to_plain
-from .limits import Limits, Meter, exceeded, within_stack
+from .limits import Limits, Meter, within_stack
 from .values import TRUE, Number, Record, RuleValue, Truth, Value, as_number, as_truth, rules_in
 
 _Tally = TypeVar("_Tally", bound="Tally")
@@ -214,7 +214,10 @@ class Tally:
             scale = math.lcm(scale, denominator)
             if scale.bit_length() * len(numbers) * (1 + (scale.bit_length() >> 12)) > _ROOM_FOR_FRACTIONS:
                 if self._exact:
-                    raise exceeded(Limits(), "odds")
+                    message = "The exact mean of these fractions is too long for any `odds` limit."
+                    error = LimitError(message, hint="Round them, or simulate the roll.")
+                    error.limit = "odds"
+                    raise error
                 scale = 1 << 256  # far finer than an estimate can be
                 break
         total = sum([(n.numerator * scale // n.denominator) ** power * w for n, w in numbers.items()])

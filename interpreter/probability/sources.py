@@ -133,7 +133,8 @@ def roll(walker: Walker, site: Site, frame: Frame) -> Walk[Dist]:
     is_sum = site.need.total and site.need.scalar and node.notation.counted and is_independent(site)
     if is_sum and _is_narrow(counts) and all([dist.denominator == 1 == len(dist.weights) for dist in others]):
         die = of_pool(walker, pool(1, *[value for dist in others for value in dist.weights]), NUMBER)
-        if _is_narrow(die) and die.mass == die.denominator:
+        # Past about a thousand totals, a power for each count is quicker.
+        if _is_narrow(die) and die.mass == die.denominator and max(die.weights) * max(counts.weights) < 1000:
             return compound(walker.budget, die, counts)
     pools = _combine(walker, [counts, *others], site.parts, pool, costs.SMALL_OBJECT)
     return _mix(walker, pools, lambda pool: of_pool(walker, pool, site.need))

@@ -71,7 +71,7 @@ def _bar(length: float, fine: bool) -> str:
 
 def _table_lines(table: TextTable, width: int, colour: bool) -> list[str]:
     rows = [list(map(plain, row)) for row in table.rows]
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    widths = [max(map(display_width, column)) + 2 for column in zip(*rows, strict=True)]
     lines, start = list[str](), 1
     for end in range(2, len(widths) + 1):
         if end == len(widths) or (table.wraps and widths[0] + sum(widths[start : end + 1]) >= width):
