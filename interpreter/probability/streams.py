@@ -1,8 +1,8 @@
 """Rewrites the `let`s of a loop over dice or cards, so that the loop has few states.
 
 A `for` over dice rolls the dice one at a time, in rank order if they are sorted, and never builds their list.
-The list becomes a `Stream`, and the loop's counter becomes a *cursor*. A cursor is one integer that packs the
-number of members taken and, for each pool, the last face taken and the length of its run of equal dice. The
+The list becomes a `Stream`, and the loop's counter becomes a *cursor*. A cursor is one integer. For each
+pool it packs the number of dice taken, the length of the last run of equal dice, and that run's face. The
 next member depends only on the cursor, so a loop over `pairs(6d10, 6d10)` has thousands of states, not
 millions.
 
@@ -11,7 +11,7 @@ In a loop that deals from a deck, cards that the loop cannot distinguish are rep
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import product
@@ -46,34 +46,30 @@ class Stream:
     def __init__(self, pools: Sequence[tuple[Dist, int]], order: int) -> None:
         self.pools, self.order = pools, order
         self.faces = [sorted(die.weights, reverse=order < 0) for die, _ in pools]
-        # The number of bits in one field of a cursor.
+        # The number of bits in one field of a cursor. A pool's three fields make one digit in base `radix`.
         self.width = max([max(len(die.weights), count) for die, count in pools]).bit_length()
+        self.radix = 1 << 3 * self.width
         self._pair = cache(lambda first, second: Record(first=first, second=second))
         self._weights = [taken(die.weights, faces) for (die, _), faces in zip(pools, self.faces, strict=True)]
-        self._moves: dict[tuple[int, int, int], tuple[list[int], Iterable[int], int]] = {}
+        self._moves: dict[tuple[int, int], Dist] = {}
 
     def member(self, cursor: int) -> Value:
-        width, mask = 2 * self.width, (1 << self.width) - 1
-        faces = [faces[(cursor >> width * side & mask) - 1] for side, faces in enumerate(self.faces)]
-        return self._pair(*faces) if len(faces) > 1 else faces[0]
+        mask = (1 << self.width) - 1
+        first = self.faces[0][(cursor & mask) - 1]
+        if len(self.faces) == 1:
+            return first
+        return self._pair(first, self.faces[1][(cursor // self.radix & mask) - 1])
 
-    def advanced(self, budget: Budget, cursor: int, side: int) -> Dist:
-        """The distribution of the cursor after taking the next die of the pool `side`.
-
-        Taking a die from the last pool completes a member, and so increases the count of members taken.
-        """
-        width = self.width
-        shift = 2 * width * side
-        own, done = cursor >> shift & (1 << 2 * width) - 1, cursor >> 4 * width
-        others = cursor - (own << shift) + ((side == len(self.pools) - 1) << 4 * width)
-        if (key := (side, own, done) if self.order else (side, 0, 0)) not in self._moves:
-            run, face = divmod(key[1], 1 << width)
-            moves, denominator = self._next(budget, side, face, run, key[2])
-            steps = [face + (run << width) << shift for face, run in moves]
-            self._moves[key] = steps, moves.values(), denominator
-        steps, weights, denominator = self._moves[key]
-        budget.charge(costs.SMALL_OBJECT + costs.LOOKUP * len(steps))
-        return Dist(dict(zip(map(others.__add__, steps), weights, strict=True)), denominator)
+    def advanced(self, budget: Budget, digit: int, side: int) -> Dist:
+        """The distribution of the cursor's digit for the pool `side`, after taking that pool's next die."""
+        unit, known = 1 << self.width, digit if self.order else 0  # an unsorted die depends on no other
+        if (side, known) not in self._moves:
+            done, rest = divmod(known, unit * unit)
+            self._moves[side, known] = self._next(budget, side, rest % unit, rest // unit, done)
+        (moves, denominator), done = self._moves[side, known], digit // (unit * unit) + 1
+        budget.charge(costs.SMALL_OBJECT + costs.LOOKUP * len(moves))
+        digits = [(done * unit + run) * unit + face for face, run in moves]
+        return Dist(dict(zip(digits, moves.values(), strict=True)), denominator)
 
     def _next(self, budget: Budget, side: int, face: int, run: int, done: int) -> Dist:
         """The joint distribution of the next die's face, counted from 1, and of the new `run`.
@@ -122,10 +118,11 @@ class Streaming(Operation):
 
 
 def _end(meter: Meter, stream: Stream) -> int:
-    return min([count for _, count in stream.pools]) << 4 * stream.width
+    return min([count for _, count in stream.pools]) << (3 * len(stream.pools) - 1) * stream.width
 
 
 _END = Operation("for", _end, (Reads.ALL,), "number")
+_RADIX = Operation("for", lambda meter, stream: stream.radix, (Reads.ALL,), "number")
 _MEMBER = Operation("for", lambda meter, stream, cursor: stream.member(cursor), (Reads.ALL,))
 
 
@@ -173,6 +170,30 @@ def _member_by_count(source: Expression, place: Expression) -> Expression | None
     return None
 
 
+def _steps(stream: ir.Local, cursor: Expression, slot: int, pools: int) -> list[ir.Let]:
+    """The `let`s that take the next member and put the new cursor in `slot`.
+
+    Two pools advance their own digits, so that the odds of one pool's next die do not depend on the other.
+    """
+
+    def applied(operation: Operation, *arguments: Expression) -> Expression:
+        return ir.Apply(stream.span, operation, arguments, "number")
+
+    if pools == 1:
+        return [ir.Let(slot, applied(Streaming(side=0), stream, cursor))]
+    spare = range(_FIRST_SPARE_SLOT + 4 * slot, _FIRST_SPARE_SLOT + 4 * slot + 4)
+    low, high, new_low, new_high = [ir.Local(stream.span, each, "number") for each in spare]
+    radix = partial(applied, _RADIX, stream)
+    values = [
+        applied(chain(("%",)), cursor, radix()),
+        applied(chain(("//",)), cursor, radix()),
+        applied(Streaming(side=0), stream, low),
+        applied(Streaming(side=1), stream, high),
+        applied(chain(("+",)), applied(chain(("*",)), new_high, radix()), new_low),
+    ]
+    return list(map(ir.Let, [*spare, slot], values))
+
+
 def streamed_lets(flow: ir.Flow) -> Iterator[tuple[int, list[ir.Let]]]:
     """For the flow's `for` loops and decks: yields the slot of each `let` to replace, and the new `let`s."""
     yield from merging_lets(flow)
@@ -197,15 +218,10 @@ def streamed_lets(flow: ir.Flow) -> Iterator[tuple[int, list[ir.Let]]]:
                 # supply a real list instead of a stream.
                 if not (pools and all(are_alike)) or ir.Choose in map(type, nodes):
                     continue
-                steps, stream = [], ir.Local(span, items.slot, None)
-                for side, slot in enumerate([_FIRST_SPARE_SLOT + place.slot, place.slot][-len(pools) :]):
-                    steps.append(
-                        ir.Let(slot, ir.Apply(span, Streaming(side=side), [stream, counter], "number"))
-                    )
-                    counter = ir.Local(span, slot, "number")
+                stream = ir.Local(span, items.slot, None)
                 yield items.slot, [ir.Let(items.slot, ir.Apply(span, Streaming(order), pools, None))]
                 yield count, [ir.Let(count, ir.Apply(span, _END, [stream], "number"))]
-                yield place.slot, steps
+                yield place.slot, _steps(stream, counter, place.slot, len(pools))
                 yield (
                     member.slot,
                     [member._replace(value=ir.Apply(span, _MEMBER, [stream, cursor], member.value.kind))],
