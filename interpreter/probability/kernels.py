@@ -216,10 +216,18 @@ def _on_whole_numbers(operation: Operation, operands: list[Column], bound: int) 
             total = _small(list(map(_STEPS[step], total, column)), bound)
         return total
     if operation.picks_highest is not None and len(operands) > 1:
-        return list(map(max if operation.picks_highest else min, *operands))
+        return reduce(_higher if operation.picks_highest else _lower, operands)
     if operation is UNSCORED_DICE:
         return [0] * len(operands[0])
     return list(zip(*operands, strict=True)) if operation is LIST else None
+
+
+def _higher(firsts: Column, seconds: Column) -> Column:
+    return [a if a > b else b for a, b in zip(firsts, seconds, strict=True)]  # `max` takes thrice as long
+
+
+def _lower(firsts: Column, seconds: Column) -> Column:
+    return [a if a < b else b for a, b in zip(firsts, seconds, strict=True)]
 
 
 def _without(items: tuple[int, ...], others: tuple[int, ...]) -> tuple[int, ...]:

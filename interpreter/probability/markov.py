@@ -72,7 +72,7 @@ class Chain:
         # Shifted edges are followed once per count, so edges of equal shift and weight share one product.
         self._fans: list[Collection[tuple[tuple[Number, int], list[int]]]] = [()] * len(self._edges)
         for state, edges in self._shifted.items():
-            fans = defaultdict[tuple[Number, int], list[int]](list)
+            fans: defaultdict[tuple[Number, int], list[int]] = defaultdict(list)
             for (target, shift), weight in edges.items():
                 fans[shift, weight].append(target)
             self._fans[state] = fans.items()
