@@ -78,3 +78,9 @@ def test_a_sweeps_csv_has_the_margins_of_estimates(command):
     heading, even, never = csv.reader(shown.splitlines())
     assert heading[2:] == ["chance (estimate)", "margin (95% interval)"]
     assert [float(even[3]), float(never[3])] == pytest.approx([0.049, 0.0095], abs=0.002)
+
+
+def test_a_table_wraps_by_the_width_of_its_characters():
+    names = [f"{number}d6[{'剣' * 8}]" for number in range(1, 7)]
+    table = dicelang.sweep([f"{name} + n" for name in names], {"n": [1, 2]}).render(width=80)
+    assert max(len(line) + line.count("剣") for line in table.splitlines()) <= 80
