@@ -226,9 +226,7 @@ class Bodies:
                     reading = [*range(1, len(parts), 2), -1]
                 case ir.Apply(operation=Sum(signs=signs)) if len(reading) == 1 == (1, *signs)[reading[0]]:
                     pass
-                case ir.Choose() | ir.Label() if reading == [len(parts) - 1] and not getattr(
-                    node, "goal", ()
-                ):
+                case ir.Choose(goal=()) | ir.Label() if reading == [len(parts) - 1]:
                     pass
                 case ir.Call() if reading:
                     called = self.entry(node.rule, node.slots), frozenset([node.slots[at] for at in reading])

@@ -258,7 +258,7 @@ def _items(walker: Walker, site: Site, frame: Frame, sources: Dist) -> Walk[Dist
                 table = table.with_column(VALUE, walker.values(part, columns, size) if size else [])
         except DiceError as error:
             if (row := walker.failed_row(error, columns)) is not None:
-                with_witness(error, [("the member", columns[slot][row], part.uses.get(slot, ALL))])
+                with_witness(error, [("", columns[slot][row], part.uses.get(slot, ALL))])
             raise
         passing = [] if part is site.parts[-1] else mask_of(table.columns[VALUE], part.node)
     items = dict(zip(distinct, by_origin(budget, [table, *absent], len(distinct)), strict=True))

@@ -25,7 +25,7 @@ from .demand import Demand, Site, Uses
 from .distribution import Dist, added, certain
 from .loops import Point, Recursion, StateGraph, Stops, Walk, blamed_on_loop
 from .markov import LONGEST_STEP
-from .needs import NUMBER, TRUTH, Need, blame, has_deferred, resolved, slots_of
+from .needs import NOTHING, NUMBER, TRUTH, Need, blame, has_deferred, resolved, slots_of
 from .rewriting import BlockRule, Loop
 from .summaries import Summary
 from .table import (
@@ -60,7 +60,7 @@ def with_witness(error: DiceError, witness: Witness) -> DiceError:
     """Says which values lead to an error, since no dice are there to show it."""
     shown = [(name, value, need) for name, value, need in witness if _is_real(value, need)][:4]
     facts = [
-        f"`{name if isinstance(name, str) else name.span.excerpt(40)}` is {_described(value, need)}"
+        f"{_named(name)} is {_described(value, need)}"
         for name, value, need in ([] if isinstance(error, LimitError) else shown)
     ]
     if facts := [fact for fact in facts if fact not in (error.hint or "")]:
@@ -68,18 +68,26 @@ def with_witness(error: DiceError, witness: Witness) -> DiceError:
     return error
 
 
+def _named(name: Expression | str) -> str:
+    """An empty name stands for the member that a comprehension has reached."""
+    return f"`{name if isinstance(name, str) else name.span.excerpt(40)}`" if name else "the member"
+
+
 def _is_real(value: Value, need: Need) -> bool:
     """Whether a value that was cut down to `need` is still one that the dice can give."""
-    if type(value) is Record:
-        return need.plain or need.whole
-    return not (isinstance(value, Summary) or need.looks)
+    if isinstance(value, Summary) or need.looks:
+        return False
+    if need.plain or need.whole or type(value) not in (Record, tuple):
+        return True
+    each = need.each or NOTHING
+    return type(value) is tuple and all([_shows(each) and _is_real(member, each) for member in value])
 
 
 def _described(value: Value, need: Need) -> str:
     """Words a value for a hint. A number at or past a bound of `need` stands for all numbers past it."""
     low, high = need.clamp
     if isinstance(value, Number) and not low < value < high:
-        return f"{low} or less" if value <= low else f"{high} or more"
+        return f"{literal(value)[:60]} or {'less' if value <= low else 'more'}"
     return literal(value)[:60]
 
 

@@ -129,6 +129,8 @@ def test_a_choice_in_a_loop_is_played_at_its_best():
         ('rule f(m) { require m < 15, "No."; 1 }; f(max(2d{10, 20, 30}))', "is 16 or more"),
         ('rule f(r) { require 6 in join(r, 1d6), "No."; 1 }; f(3d6)', r"(?s)\A(?!.*`3d6` is)"),
         ("let t = d6; for i in 1..2 { choose k in 1..2; let r = d4; t += k // (r - 3) + r }; t", "`r` is 3"),
+        ("at({hit: d6, harm: d6} times(2), d3).hit", "It happens when `d3` is 3"),
+        ("[1 / (x - 3) for x in 2d6]", "when the member is 3"),
         ("choose k in subsets(3d6, 2); {n: len(k)}", "has no best"),
     ],
 )
