@@ -15,6 +15,7 @@ from ...values import Value
 from .. import costs
 from ..budget import Budget, Remembered
 from ..distribution import Dist, unpack
+from ..table import repeated
 from .statistics import ABSENT, HIGHEST, LOWEST, SUM, Statistic
 
 _MOST_PACKED = 20_000  # bytes in one weight
@@ -202,10 +203,11 @@ class _Packed:
         """Puts the packed sums back among the figures of the other tracks."""
         if not self._strides:
             return figures
-        sums = {
-            t: [t.low * t.read[-1] + at // stride % (t.span + 1) for at in range(self.size)]
-            for t, stride in self._strides.items()
-        }
+        sums = {}  # each packed track's total at each coefficient, of which it is one digit
+        for track, stride in self._strides.items():
+            least = track.low * track.read[-1]
+            totals = repeated(range(least, least + track.span + 1), repeat(stride))
+            sums[track] = totals * (self.size // len(totals))
         if self.size == 1:  # every packed sum is a constant
             others: Iterator[Any] = zip(*figures, strict=True)
             columns = [sums[t] * len(figures) if t in sums else next(others, ()) for t in self.tracks]
