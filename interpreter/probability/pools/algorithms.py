@@ -173,8 +173,10 @@ def _by_lowest_kept(
         budget.charge(costs.short_multiplications(kept, size, slot) + costs.FACE * kept)
         above = [packed << shift * beating for beating, packed in enumerate(above)]
         total <<= shift * kept
-        for packed, ways in zip(above, _ways(weight, lower, count, kept), strict=True):
-            total += (packed & (1 << slot * (cap - face * kept)) - 1 if cap else packed) * ways
+        # The ways of an exploding die share a long factor, so it is multiplied in only once.
+        common = math.gcd(*(ways := _ways(weight, lower, count, kept)))
+        terms = [packed & (1 << slot * (cap - face * kept)) - 1 for packed in above] if cap else above
+        total += common * sum([packed * (share // common) for packed, share in zip(terms, ways, strict=True)])
         if face > bottom:
             _add_face(above, weight)
     budget.charge(total.bit_length() // slot * costs.LOOKUP)
