@@ -17,7 +17,6 @@ NODE = 40
 TABLE = 60  # creating a table, in addition to the cost of its rows
 COLUMN = 14  # evaluating one node for a whole table, in addition to the cost of its rows
 PREPARING_A_NODE = 10
-DEMAND = 40  # finding how much one node reads of each of its names
 DEFERRED_NEED = 150
 OPERATION = 40
 CALL = 120

@@ -213,7 +213,8 @@ def streamed_lets(flow: ir.Flow) -> Iterator[tuple[int, list[ir.Let]]]:
                     yield member.slot, [member._replace(value=counted)]
                 pools, order = _pools(source)
                 as_totals = len(pools) == 1 and _is_read_as_a_number(nodes, member.slot)
-                are_alike = [_are_alike(pool, ["number", "dice"][: 1 + as_totals]) for pool in pools]
+                member_kinds = ("number", "dice") if as_totals else ("number",)
+                are_alike = [_are_alike(pool, member_kinds) for pool in pools]
                 # A flow with a choice is not streamed: a roll may ask for advice in mid-loop, and would then
                 # supply a real list instead of a stream.
                 if not (pools and all(are_alike)) or ir.Choose in map(type, nodes):
